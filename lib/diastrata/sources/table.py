@@ -1,0 +1,201 @@
+"""The one reader of a user's table: CSV, TSV, Excel, Parquet, Delta, Stata, SAS or SPSS."""
+
+import csv
+import io
+import os
+import re
+from collections import Counter
+from itertools import islice
+from pathlib import PurePosixPath
+from typing import Any
+
+import fsspec
+import pandas as pd
+
+from diastrata.errors import InputError
+from diastrata.sources.numbers import as_text, decimal_mark, to_numbers, typed
+
+MAX_BYTES = 2**30
+EXCEL = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+PARQUET = (".parquet", ".pq")
+STATISTICAL = {".dta": "dta", ".sav": "sav", ".zsav": "sav", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
+_SEPARATORS = "\t;|,"  # a tie goes to the first, since a comma may be a decimal mark
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_TOP = 100  # the rows that decide the separator and the header
+
+
+def read_table(path: str | os.PathLike[str]) -> pd.DataFrame:
+    """The table, with numbers as numbers, gaps as nulls and identifiers such as 007 as text."""
+    cells = read_cells(path)
+    mark = decimal_mark(cells)
+    return pd.DataFrame({name: typed(column, mark) for name, column in cells.items()})
+
+
+def read_cells(path: str | os.PathLike[str]) -> pd.DataFrame:
+    """The table's cells as they were saved, without its title or empty rows.
+
+    A file with no header gets the names column_1, column_2 ... `book.xlsx#Visits` names a sheet.
+    """
+    name = os.fspath(path)
+    try:
+        table = _read(name)
+    except InputError:
+        raise
+    except Exception as error:  # each format's library has exceptions of its own
+        raise InputError(f"Cannot read {name}: {error}") from error
+    if table.empty:
+        raise InputError(f"{name} has no rows of data.")
+    return table.reset_index(drop=True)
+
+
+def columnar_format(path: str) -> str | None:
+    """ "delta" or "parquet" for a table that Spark can read in parallel, otherwise None."""
+    system, place = fsspec.url_to_fs(path)
+    if system.isdir(place):
+        return "delta" if system.exists(f"{place}/_delta_log") else "parquet"
+    return "parquet" if place.lower().endswith(PARQUET) else None
+
+
+def _read(name: str) -> pd.DataFrame:
+    book, _, sheet = name.rpartition("#")
+    path, sheet = (book, sheet) if book.lower().endswith(EXCEL) else (name, "")
+    system, place = fsspec.url_to_fs(path)
+    if not system.exists(place):
+        raise InputError(f"{path} does not exist.")
+    if layout := columnar_format(path):
+        _check_size(path, system.du(place))
+        return _columnar(path, layout)
+    _check_size(path, system.size(place))
+    with system.open(place, compression="infer") as file:
+        data = file.read(MAX_BYTES + 1)
+    _check_size(path, len(data))
+    suffix = PurePosixPath(re.sub(r"\.(gz|bz2|xz|zip)$", "", place.lower())).suffix
+    if suffix in STATISTICAL:
+        return _statistical(data, STATISTICAL[suffix])
+    return _under_header(_sheet(data, path, sheet) if suffix in EXCEL else _delimited(data, path))
+
+
+def _check_size(path: str, size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(
+            f"{path} is over {MAX_BYTES // 2**20} MB, the most that is read on one machine. "
+            "Split it, or read it with Spark."
+        )
+
+
+def _columnar(path: str, layout: str) -> pd.DataFrame:
+    if layout == "delta":
+        from deltalake import DeltaTable
+
+        table = DeltaTable(path).to_pyarrow_table()
+    else:
+        import pyarrow.parquet
+
+        system, place = fsspec.url_to_fs(path)
+        table = pyarrow.parquet.read_table(place, filesystem=system)
+    frame = table.to_pandas(integer_object_nulls=True)
+    return frame.reset_index() if any(frame.index.names) else frame
+
+
+def _statistical(data: bytes, kind: str) -> pd.DataFrame:
+    """A column whose every code has a value label is given as its labels, which are the key."""
+    import pyreadstat
+
+    frame, about = getattr(pyreadstat, f"read_{kind}")(io.BytesIO(data))
+    for name, labels in about.variable_value_labels.items():
+        if frame[name].dropna().isin(list(labels)).all():
+            frame[name] = frame[name].map(labels)
+    return frame
+
+
+def _sheet(data: bytes, path: str, sheet: str) -> pd.DataFrame:
+    sheets = pd.read_excel(
+        io.BytesIO(data), sheet_name=None, header=None, dtype=object, na_filter=False, engine="calamine"
+    )
+    with_data = [name for name, grid in sheets.items() if _numeric(grid.head(_TOP)).any().sum() > 1]
+    candidates = [sheet] if sheet else with_data or list(sheets)[:1]
+    if len(candidates) > 1 or candidates[0] not in sheets:
+        raise InputError(
+            f"{path} has the sheets {', '.join(sheets)}. "
+            f"Name the one to read, as in {path}#{(with_data or list(sheets))[0]}"
+        )
+    return sheets[candidates[0]]
+
+
+def _delimited(data: bytes, path: str) -> pd.DataFrame:
+    from charset_normalizer import from_bytes
+
+    text = str(from_bytes(data, cp_isolation=_ENCODINGS, threshold=1).best() or "")
+    if data and (not text or "\0" in text):
+        raise InputError(
+            f"{path} is not text. Give a CSV or TSV file, or one whose name ends in "
+            f"{', '.join([*EXCEL, *PARQUET, *STATISTICAL])}."
+        )
+    top = list(islice(filter(str.strip, io.StringIO(text, newline=None)), _TOP))
+
+    def rows_that_agree(separator: str) -> int:
+        widths = Counter(len(row) for row in csv.reader(top, delimiter=separator) if len(row) > 1)
+        return max(widths.values(), default=0)
+
+    separator = max(_SEPARATORS, key=rows_that_agree)
+    rows = list(csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True))
+    swallowed = rows[-1][-1] if rows and rows[-1] else ""
+    if "\n" in swallowed and separator in swallowed and not text.rstrip().endswith('"'):
+        raise InputError(f"{path} has a quotation mark that is never closed, in row {len(rows)}.")
+    return pd.DataFrame(rows, dtype=object)
+
+
+def _numeric(grid: pd.DataFrame) -> pd.DataFrame:
+    numbers = to_numbers(pd.Series(grid.to_numpy(object).ravel()), ".")
+    return pd.DataFrame(numbers.notna().to_numpy().reshape(grid.shape), grid.index, grid.columns)
+
+
+def _under_header(grid: pd.DataFrame) -> pd.DataFrame:
+    """Find the table in a grid of cells, and name its columns."""
+    filled = grid.map(lambda cell: cell is not None and str(cell).strip() != "").astype(bool)
+    rows = filled.any(axis=1)
+    grid, filled = grid[rows], filled[rows]
+    if grid.empty:
+        return grid
+    start, has_header = _first_row(grid.head(_TOP), filled.head(_TOP))
+    used = filled.iloc[start:].any()
+    grid, filled = grid.iloc[start:].loc[:, used], filled.iloc[start:].loc[:, used]
+    if not has_header:
+        return grid.set_axis(_names([None] * grid.shape[1]), axis=1)
+    header, body = grid.iloc[0], grid.iloc[1:]
+    if header.iloc[-1] is None:  # some line of a text file is longer than the header
+        past_header = filled.iloc[:, -1]
+        numbered = list(body.iloc[:, 0]) == [str(number + 1) for number in range(len(body))]
+        if not numbered or header.isna().sum() > 1 or body.iloc[:, -1].isna().any():
+            raise InputError(
+                f"Row {past_header.idxmax() + 1} has more cells than the header has names. "
+                "Put quotation marks around any value that holds the separator."
+            )
+        header = header.shift(1, fill_value="")  # R's write.table gives its row numbers no name
+    return body[(body != header).any(axis=1)].set_axis(_names(list(header)), axis=1)
+
+
+def _first_row(grid: pd.DataFrame, filled: pd.DataFrame) -> tuple[int, bool]:
+    """Where the table starts below any title, and whether that row is a header."""
+    numeric = _numeric(grid)
+    width, numbers = filled.sum(axis=1).to_numpy(), numeric.sum(axis=1).to_numpy()
+    start = int((width > width.max() / 2).argmax())
+    while start + 1 < len(grid) and width[start + 1] > width[start] and not numbers[start + 1]:
+        start += 1
+    words = as_text(grid.iloc[start]).notna() & ~numeric.iloc[start]
+    over_numbers = numeric.iloc[start + 1 :].any() | numeric.iloc[start]
+    counts_up = [str(cell) for cell in grid.iloc[start]] == [str(n) for n in range(grid.shape[1])]
+    return start, bool(not numbers[start] or (words & over_numbers).any() or counts_up)
+
+
+def _names(header: list[Any]) -> list[str]:
+    """Distinct names: a blank becomes column_3, and a second `age` becomes age.1."""
+    names: list[str] = []
+    for place, cell in enumerate(header, 1):
+        stem = name = " ".join(str("" if cell is None else cell).split()) or f"column_{place}"
+        repeat = 0
+        while name in names:
+            repeat += 1
+            name = f"{stem}.{repeat}"
+        names.append(name)
+    return names
