@@ -1,0 +1,1 @@
+"""Profiles, survey layouts and shipped coefficients."""

@@ -1,0 +1,1 @@
+"""Variables, units and codes of each survey release, as data."""

@@ -1,0 +1,20 @@
+"""Type 2 diabetes subtypes and detection models from health surveys or a clinic's own table."""
+
+import os
+from importlib import import_module
+from typing import Any
+
+# MLflow reads these once, when it is first imported.
+os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
+os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "ERROR")
+
+__version__ = "0.1.0"
+__all__ = ["assign_subtypes", "homa2"]
+
+_HOMES = {"assign_subtypes": "diastrata.scoring", "homa2": "diastrata.methods.homa2"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'diastrata' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,1 @@
+"""Cleansing, eligibility, indices and imputation, on Spark."""

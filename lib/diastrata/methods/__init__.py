@@ -1,0 +1,1 @@
+"""The statistics, as functions and estimators: no Spark, no MLflow, no files."""

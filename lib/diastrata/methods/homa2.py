@@ -1,0 +1,88 @@
+"""An approximation to Oxford's HOMA2 calculator: Chebyshev surfaces fitted to its published outputs."""
+
+import json
+from functools import cache
+from importlib import resources
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from numpy.polynomial.chebyshev import chebvander
+from numpy.typing import ArrayLike
+
+from diastrata.errors import InputError
+from diastrata.variables import VARIABLES
+
+Hormone = Literal["insulin", "c_peptide"]
+
+# The calculator's valid inputs. Values outside are moved to the limit, as both subtype papers do.
+LIMITS = {"glucose": (3.0, 25.0), "insulin": (20.0, 400.0), "c_peptide": (0.2, 3.5)}
+# The cohort's columns of HOMA2-B and HOMA2-IR, for each hormone.
+COLUMNS = {"insulin": ("homa2_b", "homa2_ir"), "c_peptide": ("homa2_b_c_peptide", "homa2_ir_c_peptide")}
+# In glucose and in the hormone: for ln %B, and for %S x hormone, which stays smooth where %S collapses.
+DEGREES = {"b": (5, 4), "s": (12, 3)}
+
+
+def homa2(
+    glucose: ArrayLike, insulin: ArrayLike | None = None, c_peptide: ArrayLike | None = None
+) -> pd.DataFrame:
+    """`homa2_b` (%), `homa2_s` (%) and `homa2_ir` from fasting values.
+
+    Glucose is in mmol/L, insulin in pmol/L and C-peptide in nmol/L. Where both hormones are given,
+    C-peptide is used, and insulin on the rows that lack it. A missing or impossible value gives NaN.
+    """
+    hormones: dict[Hormone, ArrayLike | None] = {"c_peptide": c_peptide, "insulin": insulin}
+    given = {name: values for name, values in hormones.items() if values is not None}
+    if not given:
+        raise InputError("HOMA2 needs insulin or C-peptide beside glucose.")
+    sugar, *levels = np.broadcast_arrays(
+        _possible("glucose", glucose), *map(_possible, given, given.values())
+    )
+    b = s = np.full(len(sugar), np.nan)
+    for name, level in zip(given, levels, strict=True):
+        b, s = np.where(np.isnan(b), surfaces(sugar, level, name), (b, s))
+    index = glucose.index if isinstance(glucose, pd.Series) else None
+    return pd.DataFrame({"homa2_b": b, "homa2_s": s, "homa2_ir": 100 / s}, index=index)
+
+
+def surfaces(glucose: np.ndarray, level: np.ndarray, hormone: Hormone) -> tuple[np.ndarray, np.ndarray]:
+    """%B and %S for arrays that broadcast together; NaN stays NaN."""
+    glucose, level = np.clip(glucose, *LIMITS["glucose"]), np.clip(level, *LIMITS[hormone])
+
+    def surface(name: str) -> np.ndarray:
+        across, along = _bases(name, glucose, level, hormone)
+        return np.einsum("...i,...i->...", across @ _coefficients()[hormone][name], along)
+
+    return np.exp(surface("b")), surface("s") / level
+
+
+def fit(glucose: np.ndarray, level: np.ndarray, b: np.ndarray, s: np.ndarray, hormone: Hormone) -> dict:
+    """Coefficients from the calculator's outputs, weighted for relative error and its 0.1 rounding."""
+    targets = {"b": (np.log(b), b / (b + 10)), "s": (s * level, 1 / (level * (s + 10)))}
+    fitted = {}
+    for name, (target, weight) in targets.items():
+        terms = np.einsum("ni,nj,n->nij", *_bases(name, glucose, level, hormone), weight)
+        solution = np.linalg.lstsq(terms.reshape(len(terms), -1), target * weight)[0]
+        fitted[name] = solution.reshape(terms.shape[1:]).tolist()
+    return fitted
+
+
+def _bases(name: str, glucose: np.ndarray, level: np.ndarray, hormone: str) -> tuple[np.ndarray, np.ndarray]:
+    def basis(values: np.ndarray, limits: ArrayLike, degree: int, log: bool) -> np.ndarray:
+        values, (low, high) = (np.log(values), np.log(limits)) if log else (values, np.asarray(limits))
+        return chebvander(2 * (values - low) / (high - low) - 1, degree)
+
+    across, along = DEGREES[name]
+    return basis(glucose, LIMITS["glucose"], across, name == "b"), basis(level, LIMITS[hormone], along, True)
+
+
+def _possible(name: str, given: ArrayLike) -> np.ndarray:
+    values = pd.to_numeric(np.atleast_1d(given)).astype(float)
+    low, high = VARIABLES[name].plausible or (0, np.inf)
+    return np.where((low <= values) & (values <= high), values, np.nan)
+
+
+@cache
+def _coefficients() -> dict[str, dict[str, np.ndarray]]:
+    shipped = json.loads(resources.files("diastrata.conf").joinpath("homa2.json").read_text())
+    return {hormone: {name: np.array(c) for name, c in pair.items()} for hormone, pair in shipped.items()}

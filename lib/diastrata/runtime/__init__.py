@@ -1,0 +1,1 @@
+"""The Spark session, table storage, fan-out and tracking."""

@@ -1,0 +1,1 @@
+"""Simulated files in each survey's own format."""

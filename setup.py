@@ -1,0 +1,9 @@
+"""Maps `lib` to the source root and `conf` to `diastrata.conf`; the rest is in pyproject.toml."""
+
+from setuptools import find_packages, setup
+
+setup(
+    packages=[*find_packages("lib"), "diastrata.conf", "diastrata.conf.surveys"],
+    package_dir={"diastrata": "lib/diastrata", "diastrata.conf": "conf"},
+    package_data={"": ["*.yml", "*.json", "*.properties", "*.j2", "*.css", "py.typed"]},
+)
