@@ -1,0 +1,3 @@
+from diastrata.cli import main
+
+main()

@@ -1,0 +1,114 @@
+"""The one file-system layer: local paths and any URI that Spark reads, through fsspec."""
+
+import hashlib
+import os
+import posixpath
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, BinaryIO
+
+import fsspec
+
+from diastrata.errors import InputError
+
+LARGEST_HASHED = 100 * 2**20
+# Hadoop's spellings, and fsspec's.
+ALIASES = {r"^s3[an]://": "s3://", r"^dbfs:/Volumes/": "/Volumes/", r"^file:(//)?": ""}
+
+
+def is_local(uri: str) -> bool:
+    return "://" not in _for_fsspec(uri)
+
+
+def absolute(uri: str) -> str:
+    """A form that means the same on the driver and on an executor."""
+    return os.path.abspath(os.path.expanduser(_for_fsspec(uri))) if is_local(uri) else uri.rstrip("/")
+
+
+def locate(uri: str) -> tuple[Any, str]:
+    """The fsspec file system that holds `uri`, and the path on it."""
+    if is_local(uri):
+        return fsspec.filesystem("file", auto_mkdir=True), absolute(uri)
+    try:
+        return fsspec.url_to_fs(_for_fsspec(uri))
+    except (ImportError, ValueError) as error:
+        raise InputError(f"Cannot open {uri}: {error}") from error
+
+
+def name(uri: str) -> str:
+    return posixpath.basename(uri.rstrip("/"))
+
+
+def exists(uri: str) -> bool:
+    system, path = locate(uri)
+    system.invalidate_cache()
+    return bool(system.exists(path))
+
+
+def find(folder: str) -> list[str]:
+    """Every file under a folder, in a fixed order; nothing if there is no such folder."""
+    system, root = locate(folder)
+    system.invalidate_cache()
+    if is_local(folder):
+        return sorted(f"{at}/{file}" for at, _, names in os.walk(root, followlinks=True) for file in names)
+    return sorted(absolute(folder) + path.removeprefix(root) for path in system.find(root))
+
+
+def reading(uri: str) -> BinaryIO:
+    system, path = locate(uri)
+    return system.open(path, "rb")
+
+
+def read(uri: str) -> bytes:
+    with reading(uri) as file:
+        return file.read()
+
+
+@contextmanager
+def writing(uri: str) -> Iterator[BinaryIO]:
+    """A file that appears whole or not at all."""
+    system, path = locate(uri)
+    draft = f"{posixpath.dirname(path)}/.{name(path)}.{uuid.uuid4().hex}"
+    try:
+        with system.open(draft, "wb") as file:
+            yield file
+        system.mv(draft, path)
+    finally:
+        if system.exists(draft):
+            system.rm_file(draft)
+
+
+def write(uri: str, content: bytes) -> None:
+    with writing(uri) as file:
+        file.write(content)
+
+
+def move(source: str, target: str) -> None:
+    system, path = locate(target)
+    system.makedirs(posixpath.dirname(path), exist_ok=True)
+    system.mv(locate(source)[1], path)
+
+
+def remove(uri: str) -> None:
+    system, path = locate(uri)
+    if exists(uri):
+        system.rm(path, recursive=True)
+
+
+def fingerprint(uri: str) -> str:
+    """Of a small local file's content; otherwise of its size and time, which cost nothing to read."""
+    system, path = locate(uri)
+    if not exists(uri):
+        raise InputError(f"There is no file {uri}.")
+    if system.isdir(path):
+        return hashlib.sha256("".join(map(fingerprint, find(uri))).encode()).hexdigest()[:16]
+    small = is_local(uri) and system.size(path) <= LARGEST_HASHED
+    return (hashlib.sha256(read(uri)).hexdigest() if small else system.ukey(path))[:16]
+
+
+def _for_fsspec(uri: str) -> str:
+    for spelling, ours in ALIASES.items():
+        uri = re.sub(spelling, ours, uri)
+    return uri

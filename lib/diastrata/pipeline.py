@@ -1,0 +1,154 @@
+"""Runs jobs on an output: one at a time, each recorded, and published whole or not at all."""
+
+import json
+import logging
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from importlib import import_module, metadata
+
+import pandas as pd
+
+from diastrata import __version__, files
+from diastrata.errors import NotApplicable
+from diastrata.runtime import failures, tracking
+from diastrata.runtime.ledger import Publication, Record, code_version
+from diastrata.runtime.lock import exclusive
+from diastrata.runtime.output import Output
+from diastrata.runtime.run import Run
+from diastrata.runtime.stores import for_spark
+from diastrata.settings import Settings
+from diastrata.settings.loading import as_dict
+from diastrata.steps import JOBS, PIPELINE
+from diastrata.tables.core import RUNS
+from diastrata.tables.declaration import FORMAT_VERSION
+
+log = logging.getLogger(__name__)
+
+LIBRARIES = ("numpy", "pandas", "scikit-learn")
+
+
+def execute(job: str, settings: Settings) -> None:
+    """What the command line does for `job`; also the way in from a notebook."""
+    if not JOBS[job].uses_tables:
+        import_module(f"diastrata.steps.{job}").execute(
+            Run(settings, Output(settings), _record(job, settings, {}))
+        )
+        return
+    if job == "demo":
+        settings = settings.model_copy(update={"data": settings.data or f"{settings.output}/data"})
+        execute("simulate", settings)
+    with _opened(settings) as output:
+        if job in ("demo", "run"):
+            _catch_up(PIPELINE, settings, output)
+            _perform(_intended("report", settings), settings, output)
+        elif job == "retrain":
+            if not _catch_up(("ingest", "prepare", "retrain"), settings, output, all_needed=True):
+                log.info("Nothing to do: inputs, settings and code are as they were.")
+        else:
+            _perform(_intended(job, settings), settings, output)
+
+
+@contextmanager
+def _opened(settings: Settings) -> Iterator[Output]:
+    output = Output(settings)
+    tracking.uri(settings)
+    with exclusive(output.state, settings.tables.wait_minutes):
+        output.recover()
+        yield output
+
+
+def _catch_up(jobs: Sequence[str], settings: Settings, output: Output, all_needed: bool = False) -> bool:
+    """Run those that are not up to date, and say whether any was. Only `ingest` gets the user's table."""
+    ran = False
+    for job in jobs:
+        own = settings if job == "ingest" else settings.model_copy(update={"input": None, "columns": None})
+        intended = _intended(job, own)
+        if output.is_current(intended):
+            log.info("%s: up to date", job)
+            continue
+        try:
+            _perform(intended, own, output)
+            ran = True
+        except NotApplicable as reason:
+            if all_needed:
+                raise
+            log.info("  skipped: %s", reason)
+    return ran
+
+
+def _intended(job: str, settings: Settings) -> Record:
+    """A record of all that is known to decide a job's results before it starts."""
+    inputs = import_module("diastrata.steps.ingest").fingerprints(settings) if job == "ingest" else {}
+    for flag in {"input", "columns"} & set(JOBS[job].flags):
+        if uri := getattr(settings, flag):
+            inputs[f"--{flag} {files.name(uri)}"] = files.fingerprint(uri)
+    return _record(job, settings, inputs)
+
+
+def _record(job: str, settings: Settings, inputs: dict[str, str]) -> Record:
+    sections = ("seed", job, *JOBS[job].also_depends_on)
+    used = {key: value for key, value in as_dict(settings).items() if key in sections}
+    return Record(run_id="", job=job, code=code_version(), settings=used, inputs=inputs)
+
+
+def _perform(record: Record, settings: Settings, output: Output) -> None:
+    log.info("%s", record.job)
+    started = time.time()
+    record.run_id = tracking.start(settings, record.job)
+    run = Run(settings, output, record)
+    try:
+        output.spark  # noqa: B018 (a step may build column expressions before it touches the session)
+        import_module(f"diastrata.steps.{record.job}").execute(run)
+        record.wrote = [table for table, appended in run.staged.items() if not appended]
+        _empty_abandoned(run)
+        tracking.log_results(settings, record, run.estimates)
+        _write_run(run, started, "succeeded")
+        output.commit(Publication(run_id=run.id, tables=run.staged, champions=run.champions), record)
+    except Exception as error:
+        _record_failure(run, started, error)
+        raise
+    files.remove(output.batches(record.job))
+    tracking.end(settings, run.id, "FINISHED")
+    log.info("  done in %.0f s", time.time() - started)
+
+
+def _empty_abandoned(run: Run) -> None:
+    """A table that the job's last run made and this one did not must not keep its old rows."""
+    last = run.output.ledger.jobs.get(run.record.job)
+    for table in last.wrote if last else []:
+        if table not in run.staged and run.output.exists(table):
+            rows = run.output.store.read(run.spark, table).limit(0)
+            rows.write.parquet(for_spark(run.output.staging(run.id, table)))
+            run.staged[table] = False
+
+
+def _record_failure(run: Run, started: float, error: Exception) -> None:
+    """As far as can be: what broke the job may break this too, and its error is the one to show."""
+    with suppress(Exception):
+        if isinstance(error, NotApplicable):
+            tracking.client(run.settings).delete_run(run.id)
+            return
+        tracking.end(run.settings, run.id, "FAILED")
+    with suppress(Exception):
+        if not run.output.ledger.pending and "spark" in vars(run.output):
+            _write_run(run, started, "failed", failures.cause(error) or type(error).__name__)
+            run.output.commit(Publication(run_id=run.id, tables={RUNS.name: True}))
+
+
+def _write_run(run: Run, started: float, status: str, error: str | None = None) -> None:
+    record = run.record
+    versions = {"diastrata": __version__, "code": record.code, "spark": run.spark.version}
+    versions |= {library: metadata.version(library) for library in LIBRARIES}
+    documents = {
+        "settings": record.settings,
+        "inputs": record.inputs,
+        "read": record.read,
+        "versions": versions,
+    }
+    row = record.model_dump(include={"run_id", "job", "notes", "failed_fits"})
+    row |= {name: json.dumps(document) for name, document in documents.items()}
+    row |= {"status": status, "error": error, "version": record.version, "format_version": FORMAT_VERSION}
+    row |= {"started": datetime.fromtimestamp(started, UTC), "seconds": time.time() - started}
+    run.write(RUNS, pd.DataFrame([row]))

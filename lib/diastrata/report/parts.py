@@ -1,0 +1,76 @@
+"""What a section of the report is made of. Text is plain, never HTML; the page escapes it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+# Okabe and Ito's colour-blind-safe palette.
+SUBTYPE_COLOURS = {
+    "SIDD": "#D55E00",
+    "SIRD": "#009E73",
+    "MOD": "#E69F00",
+    "MARD": "#0072B2",
+    "SAID": "#CC79A7",
+}
+PALETTE = ("#332288", "#88CCEE", "#44AA99", "#999933", "#CC6677", "#882255", "#DDCC77", "#117733", "#AA4499")
+GREY = "#8A8F98"
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table, shown with its column names and no index. Format its numbers as text first."""
+
+    caption: str
+    rows: pd.DataFrame
+    folded: bool = False  # behind a click on screen: for detail that most readers pass over
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Draw aggregates or thinned-out shapes only: a point for each person would put patients in the report."""
+
+    caption: str
+    figure: Figure
+    folded: bool = False
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    finding: str  # a sentence or two, which also go in the summary at the top
+    parts: Sequence[Grid | Chart | str]
+    methods: str = ""  # for the methods paragraph, from the settings that were used
+
+
+def colour(subtype: str) -> str:
+    return SUBTYPE_COLOURS.get(subtype, GREY)
+
+
+def panels(count: int = 1, across: int = 3, height: float = 2.8) -> tuple[Figure, list]:
+    """A page-wide figure with `count` axes, each `height` inches tall."""
+    across = min(count, across)
+    down = -(-count // across)
+    figure = Figure(figsize=(9 if across > 1 else 6.5, height * down), layout="constrained")
+    return figure, [figure.add_subplot(down, across, number + 1) for number in range(count)]
+
+
+def number(value: float, digits: int = 2, percent: bool = False) -> str:
+    return "–" if pd.isna(value) else f"{value * (100 if percent else 1):,.{digits}f}"
+
+
+def with_interval(estimates: pd.DataFrame, digits: int = 2, percent: bool = False) -> pd.Series:
+    """Each row's `estimate`, `lower` and `upper` as "0.85 (0.81–0.88)"."""
+
+    def shown(estimate: float, lower: float, upper: float) -> str:
+        middle, low, high = (number(value, digits, percent) for value in (estimate, lower, upper))
+        return middle if pd.isna(lower) else f"{middle} ({low}{' to ' if lower < 0 else '–'}{high})"
+
+    values = estimates[["estimate", "lower", "upper"]].astype(float).itertuples(index=False)
+    return pd.Series([shown(*row) for row in values], index=estimates.index, dtype=object)
+
+
+def listed(items: Sequence[str]) -> str:
+    """ "a, b and c" """
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

@@ -1,0 +1,77 @@
+"""Delta's jars: from a folder that the user names, or fetched once from Maven Central and kept."""
+
+import logging
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from importlib import metadata, resources
+from pathlib import Path
+
+from filelock import FileLock
+
+from diastrata.errors import InputError
+
+log = logging.getLogger(__name__)
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "diastrata"
+LOG_CONFIGURATION = Path(str(resources.files("diastrata.conf") / "log4j2.properties")).as_uri()
+WAYS_OUT = "Put the jars in a folder and pass --set spark.jars=FOLDER, or use --set tables.format=parquet."
+
+
+def spark_submit() -> str:
+    if home := os.environ.get("SPARK_HOME"):
+        return f"{home}/bin/spark-submit"
+    return str(resources.files("pyspark") / "bin" / "spark-submit")
+
+
+def coordinate() -> str:
+    spark, delta = metadata.version("pyspark"), metadata.version("delta-spark")
+    series = "" if delta.startswith("4.0.") else "_" + ".".join(spark.split(".")[:2])
+    return f"io.delta:delta-spark{series}_2.13:{delta}"
+
+
+def find(folder: str | None) -> list[str]:
+    jars = sorted(Path(folder or _fetched()).resolve().glob("*.jar"))
+    if not any("delta-spark" in jar.name for jar in jars):
+        raise InputError(f"{folder} has no delta-spark jar ({coordinate()}). {WAYS_OUT}")
+    return [jar.as_uri() for jar in jars]
+
+
+def _fetched() -> Path:
+    kept = CACHE / coordinate().replace(":", "-")
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{kept}.lock"):
+        if not kept.exists():
+            log.info("Fetching Delta's jars (once)")
+            # Maven honours the mirrors and proxies in its settings, and Spark reads Maven's repository first.
+            if not _resolve(kept) and not (_through_maven() and _resolve(kept)):
+                raise InputError(f"Could not fetch {coordinate()} from Maven Central. {WAYS_OUT}")
+    return kept
+
+
+def _resolve(kept: Path) -> bool:
+    with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+        nothing = Path(scratch, "nothing.py")
+        nothing.touch()
+        options = ["--packages", coordinate(), "--conf", f"spark.jars.ivy={scratch}"]
+        options += ["--conf", f"spark.pyspark.python={sys.executable}", "--master", "local"]
+        resolved = _succeeds(spark_submit(), *options, str(nothing))
+        if resolved:
+            Path(scratch, "jars").rename(kept)
+        return resolved
+
+
+def _through_maven() -> bool:
+    return bool(shutil.which("mvn")) and _succeeds(
+        "mvn", "-q", "dependency:get", f"-Dartifact={coordinate()}"
+    )
+
+
+def _succeeds(*command: str) -> bool:
+    environment = {
+        "PYSPARK_DRIVER_PYTHON": sys.executable,
+        "SPARK_HOME": str(Path(spark_submit()).parents[1]),
+    }
+    return subprocess.run(command, capture_output=True, env=os.environ | environment).returncode == 0

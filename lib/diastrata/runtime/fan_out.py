@@ -1,0 +1,59 @@
+"""Batches of resamples as Spark tasks, through a pandas UDF."""
+
+import logging
+import pickle
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from diastrata import files
+from diastrata.methods.resampling import Task
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+log = logging.getLogger(__name__)
+
+SECONDS_BETWEEN_REPORTS = 5
+
+
+def fan_out(spark: "SparkSession", tasks: Sequence[Task], kept_in: str, wave: int) -> list[pd.DataFrame]:
+    """Each task's result, in order. Results are saved in `kept_in` as they come, and never computed again.
+
+    Tasks go in waves, two at a time, so that one wave's stragglers leave no core idle.
+    """
+    saved = set(map(files.name, files.find(kept_in)))
+    done = {n: files.read(f"{kept_in}/{n}") for n in range(len(tasks)) if str(n) in saved}
+    if done:
+        log.info("  %d of %d batches were already finished", len(done), len(tasks))
+    waiting = [n for n in range(len(tasks)) if n not in done]
+    waves = [waiting[start : start + wave] for start in range(0, len(waiting), wave)]
+
+    def compute(numbers: list[int]) -> None:
+        for row in spread(spark, [tasks[n] for n in numbers]).collect():
+            done[numbers[row.id]] = bytes(row.result)
+            files.write(f"{kept_in}/{numbers[row.id]}", row.result)
+
+    pool, reported = ThreadPoolExecutor(2), time.monotonic()
+    try:
+        for finished in as_completed([pool.submit(compute, numbers) for numbers in waves]):
+            finished.result()
+            if time.monotonic() - reported > SECONDS_BETWEEN_REPORTS:
+                log.info("  %d of %d batches", len(done), len(tasks))
+                reported = time.monotonic()
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return [pickle.loads(done[n]) for n in range(len(tasks))]
+
+
+def spread(spark: "SparkSession", tasks: Sequence[Task]) -> "DataFrame":
+    """One Spark task each. A range's partitions, unlike a shuffle's, are not merged by adaptive execution."""
+
+    def work(batches: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+        for batch in batches:
+            yield batch.assign(result=[pickle.dumps(tasks[n]()) for n in batch["id"]])
+
+    return spark.range(0, len(tasks), 1, len(tasks)).mapInPandas(work, "id long, result binary")

@@ -1,0 +1,96 @@
+"""The record of which run made each table, and from what. Saving it is a job's point of no return."""
+
+import hashlib
+import json
+from functools import cache
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from diastrata import files
+from diastrata.errors import InputError
+from diastrata.tables.declaration import FORMAT_VERSION
+
+
+def digest(*parts: Any) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+
+
+@cache
+def code_version() -> str:
+    """A fingerprint of the installed source, survey layouts and coefficients."""
+    roots = [Path(str(resources.files(package))) for package in ("diastrata", "diastrata.conf")]
+    sources = {path for root in roots for kind in ("py", "yml", "json") for path in root.rglob(f"*.{kind}")}
+    return digest(sorted(hashlib.sha256(path.read_bytes()).hexdigest() for path in sources))
+
+
+class Record(BaseModel):
+    """One run of one job."""
+
+    run_id: str
+    job: str
+    code: str
+    settings: dict[str, Any]
+    inputs: dict[str, str]  # file name -> fingerprint
+    read: dict[str, str | None] = {}  # table -> version, or None if it was looked for and absent
+    wrote: list[str] = []
+    notes: list[str] = []
+    failed_fits: int = 0
+
+    @property
+    def version(self) -> str:
+        """The same for any run that must give the same tables."""
+        return digest(self.job, self.code, self.settings, self.inputs, self.read)
+
+
+class Publication(BaseModel):
+    """What remains to be done for a run whose results are all staged."""
+
+    run_id: str
+    tables: dict[str, bool]  # name -> whether it is appended
+    champions: dict[str, str] = {}  # registered model -> the version that becomes its champion
+
+
+class Ledger(BaseModel):
+    format_version: int = FORMAT_VERSION
+    store: str
+    owned: list[str] = []  # every table that was ever published here
+    jobs: dict[str, Record] = {}
+    pending: Publication | None = None
+
+    @classmethod
+    def load(cls, uri: str, store: str) -> "Ledger":
+        if not files.exists(uri):
+            return cls(store=store)
+        saved = json.loads(files.read(uri))
+        if saved["format_version"] > FORMAT_VERSION:
+            raise InputError(f"{uri} was written by a later Diastrata (format {saved['format_version']}).")
+        if saved["store"] != store:
+            raise InputError(
+                f"This output keeps its tables as {saved['store']}, not {store}. "
+                "Use the same `tables` settings, or another --output."
+            )
+        return cls.model_validate(saved)
+
+    def save(self, uri: str) -> None:
+        files.write(uri, self.model_dump_json(indent=1).encode())
+
+    def maker(self, table: str) -> Record | None:
+        return next((record for record in self.jobs.values() if table in record.wrote), None)
+
+    def version(self, table: str) -> str | None:
+        maker = self.maker(table)
+        return maker.version if maker else None
+
+    def outdated(self, record: Record) -> list[str]:
+        """The jobs to rerun, in order, before this record's tables agree with all that they came from."""
+        jobs: list[str] = []
+        moved = False
+        for table, version in record.read.items():
+            maker = self.maker(table)
+            if version and maker is not record:
+                moved |= version != self.version(table)
+                jobs += self.outdated(maker) if maker else []
+        return list(dict.fromkeys([*jobs, record.job])) if jobs or moved else []

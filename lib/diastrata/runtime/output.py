@@ -1,0 +1,95 @@
+"""An output folder: its tables, the ledger that ties them together, and a job's work in progress.
+
+A job stages every table, then saves the ledger with the publication still pending, then publishes. If it
+dies before that save, nothing has changed; if after, the next run finishes the publication first.
+"""
+
+import logging
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from diastrata import files
+from diastrata.errors import InputError
+from diastrata.runtime import stores, tracking
+from diastrata.runtime.ledger import Ledger, Publication, Record
+from diastrata.runtime.session import session
+from diastrata.settings import Settings
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+log = logging.getLogger(__name__)
+
+
+class Output:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.folder = files.absolute(settings.output)
+        self.state = f"{self.folder}/_diastrata"
+        self.store = stores.store(settings)
+
+    @cached_property
+    def spark(self) -> "SparkSession":
+        return session(self.settings)
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        in_catalog = isinstance(self.store, stores.Catalog)
+        kind = f"the schema {self.store.location}" if in_catalog else self.settings.tables.format
+        return Ledger.load(f"{self.state}/ledger.json", kind)
+
+    def staging(self, run_id: str, table: str) -> str:
+        return f"{self.state}/staging/{run_id}/{table}"
+
+    def batches(self, job: str) -> str:
+        return f"{self.state}/batches/{job}"
+
+    def exists(self, table: str) -> bool:
+        if isinstance(self.store, stores.Catalog):
+            return self.store.exists(self.spark, table)
+        return self.store.exists(table)
+
+    def is_current(self, intended: Record) -> bool:
+        """Whether the job's last run had these settings, inputs and code, and today's tables."""
+        last = self.ledger.jobs.get(intended.job)
+        if not last or not all(map(self.exists, last.wrote)):
+            return False
+        read = {table: self.ledger.version(table) for table in last.read}
+        return last.version == intended.model_copy(update={"read": read}).version
+
+    def commit(self, publication: Publication, record: Record | None = None) -> None:
+        for table in publication.tables:
+            if table not in self.ledger.owned and self.exists(table):
+                raise InputError(
+                    f"{self.store.location} already has a table {table} that this output's runs did not write. "
+                    "Move it, or choose another --output."
+                )
+        jobs = self.ledger.jobs | {record.job: record} if record else self.ledger.jobs
+        self._save(pending=publication, jobs=jobs, owned=sorted({*self.ledger.owned, *publication.tables}))
+        self._publish(publication)
+
+    def recover(self) -> None:
+        """Finish what a killed run had committed, and clear away what it had not."""
+        if self.ledger.pending:
+            log.info("Finishing the publication of an interrupted run")
+            self._publish(self.ledger.pending)
+        files.remove(f"{self.state}/staging")
+
+    def _publish(self, publication: Publication) -> None:
+        spark, run_id = self.spark, publication.run_id
+
+        def publish(table: str, append: bool) -> None:
+            self.store.publish(spark, table, self.staging(run_id, table), run_id, append)
+
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(publish, publication.tables, publication.tables.values()))
+        for model, version in publication.champions.items():
+            tracking.crown(self.settings, model, version)
+        self._save(pending=None)
+        files.remove(f"{self.state}/staging")
+
+    def _save(self, **changes: object) -> None:
+        ledger = self.ledger.model_copy(update=changes)
+        ledger.save(f"{self.state}/ledger.json")
+        self.ledger = ledger

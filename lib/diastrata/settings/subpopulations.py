@@ -1,0 +1,7 @@
+"""Settings."""
+
+from diastrata.settings.section import Section
+
+
+class Subpopulations(Section):
+    pass

@@ -1,0 +1,17 @@
+"""One release of a survey, or one table of a user's: the unit that `ingest` loads."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+
+@dataclass(frozen=True)
+class Release:
+    survey: str
+    cycle: str
+    files: tuple[str, ...]  # if none of them has changed, the release is not read again
+    # Gives `person_id` and whichever columns of `participants` the release has, in the tables' units.
+    load: Callable[["SparkSession"], "DataFrame"]
