@@ -1,0 +1,147 @@
+"""A user's table as predictors and a yes/no target, for `detect` and `compare`."""
+
+import difflib
+import re
+from collections.abc import Callable
+from pathlib import PurePosixPath
+
+import numpy as np
+import pandas as pd
+
+from diastrata.errors import InputError
+from diastrata.methods import leakage
+from diastrata.methods.predictors import Labelled
+from diastrata.sources.numbers import as_text, to_numbers
+from diastrata.sources.table import read_table
+
+YES = {"1", "yes", "y", "true", "t", "pos", "positive", "tested positive", "si", "sí"}
+NO = {"0", "no", "n", "false", "f", "neg", "negative", "tested negative"}
+CASE = YES | {"diabetes", "diabetic", "t2d", "t2dm", "dm", "case", "present", "dead", "died"}
+CONTROL = NO | {"control", "healthy", "normal", "absent", "none", "alive", "-1"}
+NEVER_ZERO = re.compile(
+    r"((fasting|plasma|blood|serum) )*(glucose|insulin)|(systolic |diastolic )?(blood )?pressure|"
+    r"(triceps )?skin ?(fold )?thickness|triceps|bmi|mass|plas|pres|skin|insu|hba1c|sbp|dbp|height|weight|waist"
+)
+IDENTIFIER = re.compile(
+    r"(.* )?(id|seqn|mrn|identifier)|(patient|subject|record|row)( (no|number))?|index|unnamed 0"
+)
+# The UCI copy of the Pima table has no header. These are its columns and their totals.
+PIMA = {
+    "Pregnancies": 2953, "Glucose": 92847, "BloodPressure": 53073, "SkinThickness": 15772, "Insulin": 61286,
+    "BMI": 24570, "DiabetesPedigreeFunction": 362, "Age": 25529, "Outcome": 268,
+}  # fmt: skip
+
+
+def words(name: str) -> str:
+    """A heading in lower case, without its unit: "SkinThickness (mm)" gives "skin thickness"."""
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", re.sub(r"[(\[].*", "", name) or name)
+    return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
+
+
+def read_labelled(
+    path: str, target: str, positive: str | None, zeros_missing: bool, note: Callable[[str], None]
+) -> tuple[Labelled, list[pd.Series]]:
+    """The people whose target is known, and their identifier columns."""
+    table = read_table(path)
+    target = _column(table, target, path)
+    if table.columns[0] == "column_1" and table.sum(numeric_only=True).round().tolist() == list(
+        PIMA.values()
+    ):
+        names = dict(zip(table, PIMA, strict=True))
+        table, target = table.rename(columns=names), names[target]
+        note("The file has no header; it is the Pima table, and its columns got their usual names.")
+    outcome = _outcome(table.pop(target), positive, note)
+    table = table.loc[outcome.index].reset_index(drop=True)
+    identifiers = [name for name in table if _is_identifier(table[name])]
+    predictors = pd.DataFrame({name: tidy(table[name]) for name in table}, index=table.index)
+    left_out = dict.fromkeys(identifiers, "is an identifier or a row number")
+    for name in predictors.columns.drop(identifiers):
+        cells = predictors[name]
+        if cells.dtype == object and cells.nunique() > max(50, cells.count() / 5):
+            left_out[name] = "is free text or a date"
+        elif stray := int((cells.isna() & as_text(table[name]).notna()).sum()):
+            note(f"{name}: {stray:,} cells that are not numbers count as missing.")
+        if zeros_missing and never_zero(cells) and (zeros := int(cells.eq(0).sum())):
+            predictors[name] = cells.mask(cells == 0)
+            note(f"{name}: {zeros:,} zeros, which nobody can have, count as missing.")
+    people = Labelled(PurePosixPath(path).stem, predictors, outcome.to_numpy(int), np.arange(len(table)))
+    return people.without(left_out), [as_text(table[name]) for name in identifiers]
+
+
+def tidy(cells: pd.Series) -> pd.Series:
+    """Floats for numbers and for yes or no; otherwise lower-case text."""
+    if cells.dtype.kind in "biuf":
+        return numbers(cells)
+    text, values = labels(cells), numbers(cells)
+    is_answers = set(text.dropna()) <= YES | NO
+    return values if is_answers or to_numbers(text).count() >= 0.8 * text.count() else text
+
+
+def numbers(cells: pd.Series) -> pd.Series:
+    if cells.dtype.kind in "biuf":
+        return to_numbers(cells).replace([np.inf, -np.inf], np.nan)
+    answers = labels(cells).map(dict.fromkeys(YES, 1.0) | dict.fromkeys(NO, 0.0))
+    return to_numbers(cells.astype(object)).fillna(answers.astype(float))
+
+
+def labels(cells: pd.Series) -> pd.Series:
+    """The same text for 1 and 1.0, and for "Tested_Positive" and "tested positive"."""
+    text = (
+        as_text(cells)
+        .str.lower()
+        .str.replace(r"[\s_]+", " ", regex=True)
+        .str.replace(r"\.0+$", "", regex=True)
+    )
+    return pd.Series(text.to_numpy(object, na_value=None), index=cells.index, name=cells.name)
+
+
+def never_zero(cells: pd.Series) -> bool:
+    """Whether this is a measurement, not a yes or no, and zero is impossible for it."""
+    return (
+        bool(NEVER_ZERO.fullmatch(words(str(cells.name)))) and cells.dtype != object and cells.nunique() > 10
+    )
+
+
+def _column(table: pd.DataFrame, wanted: str, path: str) -> str:
+    matches = [name for name in table if name == wanted] or [
+        n for n in table if n.lower() == wanted.strip().lower()
+    ]
+    if len(matches) == 1:
+        return matches[0]
+    nearest = difflib.get_close_matches(wanted, list(table), n=12, cutoff=0)
+    raise InputError(
+        f"{path} has no column {wanted!r} for --target. Its columns include {', '.join(nearest)}."
+    )
+
+
+def _outcome(cells: pd.Series, positive: str | None, note: Callable[[str], None]) -> pd.Series:
+    text = labels(cells).dropna()
+    if len(text) < len(cells):
+        note(f"{len(cells) - len(text):,} rows with no {cells.name} are left out.")
+    values = sorted(set(text))
+    if positive is not None:
+        cases = set(labels(pd.Series([positive]))) & set(values)
+    else:
+        cases = {v for v in values if v in CASE}
+        controls = {v for v in values if v in CONTROL or re.match(r"(no|not) |non[- ]?d", v)}
+        if len(values) == 2 and len(controls) == 1 and not cases and not controls & {"0", "f"}:
+            cases = set(values) - controls
+        elif cases | controls != set(values) and (len(values) != 2 or "1" in cases):
+            cases = set()  # 1 and 2 could be either way round, and a third value is neither
+    if not cases or len(cases) == len(values):
+        shown = (
+            f"the values {', '.join(values)}" if 0 < len(values) <= 5 else f"{len(values):,} different values"
+        )
+        raise InputError(
+            f"The target {cells.name} has {shown}. It needs people with diabetes and people without; "
+            "name the value that means diabetes with --set labelled.positive=VALUE."
+        )
+    note(f"The positive class is {cells.name} = {' or '.join(sorted(cases))}.")
+    return text.isin(cases)
+
+
+def _is_identifier(cells: pd.Series) -> bool:
+    if IDENTIFIER.fullmatch(words(str(cells.name))):
+        return True
+    counts_up = cells.dtype.kind in "iu" and cells.is_unique and cells.is_monotonic_increasing
+    return counts_up and len(cells) >= leakage.FEWEST_GROUPS
