@@ -42,11 +42,21 @@ def embed(
     graph = fuzzy_graph(*nearest(rows, metric, min(neighbours, len(rows)) - 1, rng))
     points = _spectral_start(graph, rng)
     epochs = 500 if len(rows) <= 10_000 else 200  # umap-learn's defaults
-    _lay_out(points, graph.indptr, graph.indices, graph.data, *_force_tables(min_dist), epochs, rng.integers(1, 2**62))
+    _lay_out(
+        points,
+        graph.indptr,
+        graph.indices,
+        graph.data,
+        *_force_tables(min_dist),
+        epochs,
+        rng.integers(1, 2**62),
+    )
     return points.astype(float)[back.ravel()]
 
 
-def nearest(rows: np.ndarray, metric: Metric, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def nearest(
+    rows: np.ndarray, metric: Metric, count: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
     """The distances to, and the indices of, each row's `count` nearest other rows."""
     if metric == "euclidean":
         return NearestNeighbors(n_neighbors=count).fit(rows).kneighbors()
@@ -80,7 +90,9 @@ def _distance_blocks(rows: np.ndarray, metric: Metric) -> Iterator[np.ndarray]:
 def fuzzy_graph(distances: np.ndarray, indices: np.ndarray) -> sparse.csr_matrix:
     """UMAP's weighted graph: each row's memberships sum to log2(neighbours), and the two directions are united."""
     size, count = distances.shape
-    closest = np.where(distances > 0, distances, distances.max(axis=1, keepdims=True)).min(axis=1, keepdims=True)
+    closest = np.where(distances > 0, distances, distances.max(axis=1, keepdims=True)).min(
+        axis=1, keepdims=True
+    )
     excess = np.maximum(distances - closest, 0)
     scale = np.maximum(distances.mean(axis=1, keepdims=True), 1e-12)
     low, high = scale * 1e-3, scale * 1e3
@@ -89,14 +101,18 @@ def fuzzy_graph(distances: np.ndarray, indices: np.ndarray) -> sparse.csr_matrix
         membership = np.exp(-excess / width)
         too_wide = membership.sum(axis=1, keepdims=True) > np.log2(count + 1)
         low, high = np.where(too_wide, low, width), np.where(too_wide, width, high)
-    directed = sparse.csr_matrix((membership.ravel(), indices.ravel(), np.arange(size + 1) * count), (size, size))
+    directed = sparse.csr_matrix(
+        (membership.ravel(), indices.ravel(), np.arange(size + 1) * count), (size, size)
+    )
     return (directed + directed.T - directed.multiply(directed.T)).astype(np.float32)
 
 
 def _spectral_start(graph: sparse.csr_matrix, rng: np.random.Generator) -> np.ndarray:
     """The graph's slowest modes, by power iteration, which a graph in several pieces does not upset."""
     root = np.sqrt(np.asarray(graph.sum(axis=1)))
-    walk = sparse.diags(1 / root.ravel()) @ graph @ sparse.diags(1 / root.ravel()) + sparse.identity(len(root))
+    walk = sparse.diags(1 / root.ravel()) @ graph @ sparse.diags(1 / root.ravel()) + sparse.identity(
+        len(root)
+    )
     modes = randomized_svd(walk, 3, n_oversamples=5, n_iter=30, random_state=rng.integers(2**32))[0] / root
     points = np.linalg.svd(modes - modes.mean(axis=0), full_matrices=False)[0][:, :2]
     points = 10 * (points - points.min(axis=0)) / np.ptp(points, axis=0)

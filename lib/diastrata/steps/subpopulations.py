@@ -1,0 +1,172 @@
+"""Find sub-populations on a sample, in NFHS or in a user's table, and assign everyone."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from diastrata.cohort.nfhs import hypertensive
+from diastrata.errors import NotApplicable
+from diastrata.methods import feature_maps, profiles, subpopulations, survey_estimates
+from diastrata.methods.mixed import Feature, Mixed, encode
+from diastrata.runtime import frames
+from diastrata.runtime.run import Run
+from diastrata.sources.typed_table import read_features, survey_features
+from diastrata.tables.core import COHORT, METRICS
+from diastrata.tables.subpopulations import EVIDENCE, MAPS, PROFILES, SUBPOPULATIONS
+from diastrata.variables import PERSON
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+log = logging.getLogger(__name__)
+
+FEWEST_PEOPLE = 100
+BATCH_ROWS = 50_000
+KEY = list(PERSON)
+
+
+@dataclass(frozen=True)
+class Fitted:
+    solution: subpopulations.Solution | None
+    used: np.ndarray  # which features
+    sample: pd.DataFrame  # by person: `group` and the place on the map
+    profiles: pd.DataFrame
+
+    def assign(self, keys: pd.DataFrame, values: np.ndarray) -> pd.DataFrame:
+        """The fitted people keep their labels; the others get their most probable group."""
+        people = keys.merge(self.sample, "left", KEY)
+        likeliest = self.solution.assign(values[:, self.used]) if self.solution else np.full(len(people), -1)
+        return _numbered(people.assign(group=people["group"].fillna(pd.Series(likeliest))))
+
+
+def execute(run: Run) -> None:
+    described = _own_table(run, run.settings.input) if run.settings.input else _survey(run)
+    counts = run.written(SUBPOPULATIONS).groupBy("subpopulation").count().toPandas()
+    sizes = counts.dropna().set_index("subpopulation")["count"]
+    described["assigned"] = described["subpopulation"].map(sizes).fillna(counts["count"].sum())
+    run.write(PROFILES, described)
+    if sizes.empty:
+        run.note("`subpopulations` found no sub-populations, so everyone's is null.")
+    for group in described.dropna(subset="subpopulation").drop_duplicates("subpopulation").itertuples():
+        log.info("  %d (%s people). %s", group.subpopulation, f"{group.assigned:,.0f}", group.summary)
+
+
+def _own_table(run: Run, path: str) -> pd.DataFrame:
+    settings = run.settings.subpopulations
+    identifiers, values, features = read_features(path, settings)
+    keys = pd.DataFrame(
+        {"survey": "own", "cycle": PurePosixPath(path).stem, "person_id": identifiers.to_numpy()}
+    )
+    if settings.complete_cases:
+        complete = ~np.isnan(values).any(axis=1)
+        keys, values = keys[complete], values[complete]
+    # A row's number may be all that names it, so the sample is drawn from the rows in sorted order.
+    shuffled = np.random.default_rng(run.settings.seed).permutation(subpopulations.canonical_order(values))
+    chosen = shuffled[: settings.fit_rows]
+    if len(chosen) < len(values):
+        run.note(f"`subpopulations` was fitted on a seeded sample of {len(chosen):,} people.")
+    fitted = _fit(run, keys.iloc[chosen], values[chosen], features)
+    batches = [slice(start, start + BATCH_ROWS) for start in range(0, len(keys), BATCH_ROWS)]
+    run.write(SUBPOPULATIONS, pd.concat([fitted.assign(keys[rows], values[rows]) for rows in batches]))
+    return fitted.profiles
+
+
+def _survey(run: Run) -> pd.DataFrame:
+    from pyspark.sql import functions as F
+
+    settings = run.settings.subpopulations
+    features = survey_features(settings)
+    names = [feature.name for feature in features]
+    cohort = run.read(COHORT).where(F.col("survey") == "nfhs")
+    if settings.rounds != "all":
+        pick = F.min if settings.rounds == "earliest" else F.max
+        cohort = cohort.where(F.col("cycle") == cohort.select(pick("cycle")).collect()[0][0])
+    people = cohort.where(
+        F.col("exclusion").isNull() & (F.col("diagnosed") | (settings.people == "everyone"))
+    )
+    if settings.authors_coding:
+        first = map(F.col, ("first_systolic", "first_diastolic", "on_pressure_medicine"))
+        people = people.withColumn("hypertension", hypertensive(*first))
+    people = people.select(*KEY, *names).dropna(subset=names if settings.complete_cases else [])
+    sample = run.sample(people, settings.fit_rows)
+    if sample.empty:
+        raise NotApplicable("`subpopulations` needs NFHS in the cohort, or a table given with --input.")
+    fitted = _fit(run, sample[KEY], encode(sample, features), features)
+    assigned = frames.map_batches(
+        people, lambda batch: fitted.assign(batch[KEY], encode(batch, features)), SUBPOPULATIONS.columns
+    )
+    run.write(SUBPOPULATIONS, assigned)
+    if fitted.solution:
+        run.write(METRICS, _weighted_shares(cohort, run.written(SUBPOPULATIONS), fitted.solution))
+    return fitted.profiles
+
+
+def _fit(run: Run, keys: pd.DataFrame, values: np.ndarray, features: Sequence[Feature]) -> Fitted:
+    settings, seed = run.settings.subpopulations, run.settings.seed
+    used = pd.DataFrame(values).nunique().to_numpy() > 1
+    order = subpopulations.canonical_order(values)
+    order = order[~np.isnan(values[order][:, used]).all(axis=1)]
+    if len(order) < FEWEST_PEOPLE or used.sum() < 2:
+        raise NotApplicable(
+            f"`subpopulations` needs {FEWEST_PEOPLE} people and two features that vary. "
+            f"It has {len(order)} and {used.sum()}."
+        )
+    if unused := [feature.name for feature, varies in zip(features, used, strict=True) if not varies]:
+        run.note(f"`subpopulations` left out features that do not vary: {', '.join(unused)}.")
+    features = [feature for feature in features if feature.name not in unused]
+    table = Mixed(values[order][:, used], np.array([feature.kind for feature in features]))
+
+    log.info("  mapping %s people by %d features", f"{len(order):,}", len(features))
+    recipe = feature_maps.Recipe(**settings.model_dump(include=set(feature_maps.Recipe.__annotations__)))
+    maps = feature_maps.feature_maps(table, recipe, seed)
+    clusters = feature_maps.dense_clusters(maps, recipe)
+    if settings.method == "map":
+        finding = subpopulations.at_face_value(table, clusters)
+    else:
+        log.info("  fitting latent classes, here and on structureless tables")
+        limits = settings.model_dump(include={"most_classes", "null_datasets"})
+        finding = subpopulations.find(table, clusters, **limits, seed=seed, fan_out=run.fan_out)
+    labels = finding.reported.labels if finding.reported else np.full(len(order), -1)
+
+    del maps["joined"]
+    maps["all"] = feature_maps.all_feature_map(table, recipe, seed)
+    run.write(EVIDENCE, finding.evidence)
+    run.write(MAPS, _numbered(profiles.dots(maps, labels, seed)))
+    sample = keys.iloc[order].assign(group=labels, map_x=maps["map"][:, 0], map_y=maps["map"][:, 1])
+    return Fitted(
+        finding.reported, used, sample, _numbered(profiles.profiles(table.values, features, labels))
+    )
+
+
+def _numbered(rows: pd.DataFrame) -> pd.DataFrame:
+    """The methods count groups from 0, with -1 for none; the tables, from 1, with null."""
+    number = (rows["group"] + 1).astype("Int32")
+    return rows.drop(columns="group").assign(subpopulation=number.mask(number == 0))
+
+
+def _weighted_shares(
+    cohort: "DataFrame", assigned: "DataFrame", solution: subpopulations.Solution
+) -> pd.DataFrame:
+    """For each sex and round by itself, since women and men are separate samples with separate weights."""
+    from pyspark.sql import functions as F
+
+    units = (
+        cohort.join(assigned.select(*KEY, F.coalesce("subpopulation", F.lit(0)).alias("number")), KEY, "left")
+        .groupBy("cycle", "sex", "stratum", "psu", "number")
+        .agg(F.sum("interview_weight").alias("weight"))
+        .toPandas()
+    )
+    rows = []
+    for (cycle, sex), sample in units.groupby(["cycle", "sex"]):
+        studied, design = sample.dropna(), survey_estimates.count_units(sample)
+        for number in range(1, solution.groups + 1) if studied["psu"].nunique() >= 30 else ():
+            domain = studied.assign(total=studied["weight"] * (studied["number"] == number))
+            share = survey_estimates.proportion(domain, design)
+            rows.append((f"nfhs {cycle} {sex}", str(number), share.estimate, share.lower, share.upper))
+    shares = pd.DataFrame(rows, columns=["dataset", "subgroup", "estimate", "lower", "upper"])
+    return shares.assign(model=solution.method, validation="survey design", metric="share")
