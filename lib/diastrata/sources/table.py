@@ -9,9 +9,9 @@ from itertools import islice
 from pathlib import PurePosixPath
 from typing import Any
 
-import fsspec
 import pandas as pd
 
+from diastrata import files
 from diastrata.errors import InputError
 from diastrata.sources.numbers import as_text, decimal_mark, to_numbers, typed
 
@@ -50,7 +50,7 @@ def read_cells(path: str | os.PathLike[str]) -> pd.DataFrame:
 
 def columnar_format(path: str) -> str | None:
     """ "delta" or "parquet" for a table that Spark can read in parallel, otherwise None."""
-    system, place = fsspec.url_to_fs(path)
+    system, place = files.locate(path)
     if system.isdir(place):
         return "delta" if system.exists(f"{place}/_delta_log") else "parquet"
     return "parquet" if place.lower().endswith(PARQUET) else None
@@ -59,7 +59,7 @@ def columnar_format(path: str) -> str | None:
 def _read(name: str) -> pd.DataFrame:
     book, _, sheet = name.rpartition("#")
     path, sheet = (book, sheet) if book.lower().endswith(EXCEL) else (name, "")
-    system, place = fsspec.url_to_fs(path)
+    system, place = files.locate(path)
     if not system.exists(place):
         raise InputError(f"{path} does not exist.")
     if layout := columnar_format(path):
@@ -87,11 +87,11 @@ def _columnar(path: str, layout: str) -> pd.DataFrame:
     if layout == "delta":
         from deltalake import DeltaTable
 
-        table = DeltaTable(path).to_pyarrow_table()
+        table = DeltaTable(files.absolute(path)).to_pyarrow_table()
     else:
         import pyarrow.parquet
 
-        system, place = fsspec.url_to_fs(path)
+        system, place = files.locate(path)
         table = pyarrow.parquet.read_table(place, filesystem=system)
     frame = table.to_pandas(integer_object_nulls=True)
     return frame.reset_index() if any(frame.index.names) else frame

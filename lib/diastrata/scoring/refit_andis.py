@@ -1,0 +1,42 @@
+"""Refit the built-in model: python -m diastrata.scoring.refit_andis OUTPUT/tables/cohort > conf/andis.json"""
+
+import sys
+from hashlib import sha256
+
+import numpy as np
+import pandas as pd
+
+from diastrata.methods.integrated import IntegratedRule
+from diastrata.methods.measured import numbers, without_imputed
+from diastrata.methods.subtypes import ANDIS, five_columns, sex_numbers
+from diastrata.scoring.model import Loaded
+from diastrata.scoring.subtypes import SubtypeModel
+from diastrata.sources.table import read_table
+
+SEED = 2018
+
+
+def nhanes_people(cohort: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
+    """Eligible people with diabetes, as measured, and their ANDIS subtype; -1 if they lack one of the five."""
+    eligible = cohort[
+        (cohort["survey"] == "nhanes") & cohort["has_diabetes"].eq(True) & cohort["exclusion"].isna()
+    ]
+    people = without_imputed(eligible.sort_values(["cycle", "person_id"]))
+    five = numbers(people, five_columns(ANDIS.hormone))
+    return people, np.where(np.isnan(five).any(axis=1), -1, ANDIS.nearest(five, sex_numbers(people)))
+
+
+def refit(cohort: pd.DataFrame) -> Loaded:
+    people, truth = nhanes_people(cohort)
+    model = SubtypeModel.fit(lambda rows, _: IntegratedRule.fit(rows, ANDIS), people, truth, SEED)
+    version = sha256(model.classifier.joint.covariance.astype(np.float32).tobytes()).hexdigest()[:8]
+    data = {
+        "cycles": sorted(set(people["cycle"])),
+        "people": len(people),
+        "with_all_five": int((truth >= 0).sum()),
+    }
+    return Loaded(model, "andis", f"1-{version}", {"data": {"nhanes": data}, "seed": SEED})
+
+
+if __name__ == "__main__":
+    print(refit(read_table(sys.argv[1])).to_json())

@@ -1,0 +1,198 @@
+"""Find our variables among the columns of a user's table."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from diastrata.errors import InputError
+from diastrata.methods import homa2, indices
+from diastrata.methods.measured import meets_criteria, numbers, with_homa2
+from diastrata.sources.headers import READABLE, WORDS, YES_NO, parse, plain
+from diastrata.sources.mapping import Columns, Entry, entries, nearest
+from diastrata.sources.numbers import as_text, decimal_mark
+from diastrata.sources.reading import Reading, interpret
+from diastrata.sources.units import possible
+
+SAMPLE = 20_000  # rows that decide how a larger table is read
+# A variable that is not there is worked out from these.
+SOURCES = {
+    "bmi": ("weight", "height"),
+    "age_at_diagnosis": ("age", "diabetes_duration"),
+    "age": ("age_at_diagnosis", "diabetes_duration"),
+}
+HOMA2 = (*homa2.COLUMNS["insulin"], *homa2.COLUMNS["c_peptide"])
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a table is read: a reading for each variable that it has."""
+
+    readings: Mapping[str, Reading]
+    notes: tuple[str, ...] = ()
+
+    def has(self, name: str) -> bool:
+        return name in self.readings or set(SOURCES.get(name, [name])) <= self.readings.keys()
+
+    def read(self, cells: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The variables in our units, with yes as 1; and which of their cells held an impossible value."""
+        pairs = {name: reading.read(cells[reading.column]) for name, reading in self.readings.items()}
+        values, impossible = ({name: pair[part] for name, pair in pairs.items()} for part in (0, 1))
+        return pd.DataFrame(values, index=cells.index), pd.DataFrame(impossible, index=cells.index)
+
+    def describe(self) -> str:
+        width = max((len(reading.column) for reading in self.readings.values()), default=0)
+        lines = (
+            f"  {reading.column:<{width}}  ->  {name:<20}{reading.describe()}".rstrip()
+            for name, reading in self.readings.items()
+        )
+        return "\n".join([*lines, *self.notes])
+
+
+def candidate_columns(headers: Iterable[str], columns: Columns) -> list[str]:
+    """The headers that could be read as a variable."""
+    named = {plain(entry.column) for entry in entries(columns).values() if entry and entry.column}
+    return [header for header in headers if plain(header) in named or parse(header)]
+
+
+def recognise(cells: pd.DataFrame, wanted: Collection[str], columns: Columns = None) -> Layout:
+    """How to read the `wanted` variables. Every column that is in doubt is named in one InputError."""
+    said = entries(columns)
+    cells = cells.sample(SAMPLE, random_state=0) if len(cells) > SAMPLE else cells
+    found, mark = _candidates(cells, said), decimal_mark(cells)
+    readings: dict[str, Reading] = {}
+    problems: list[str] = []
+    notes: list[str] = []
+
+    def settle(names: Iterable[str], complaints: list[str]) -> None:
+        for name in sorted(set(names) & found.keys() - readings.keys(), key=list(READABLE).index):
+            try:
+                readings[name] = _best(name, found[name], cells, said.get(name) or Entry(), mark)
+            except InputError as error:
+                complaints.append(str(error))
+                del found[name]
+
+    needs_hormones = any(name in wanted and name in found for name in HOMA2)
+    settle([*wanted, *([*HOMA2, "glucose", *homa2.COLUMNS] if needs_hormones else [])], problems)
+    for name, sources in SOURCES.items():
+        if name in wanted and name not in readings:
+            settle(sources if set(sources) <= found.keys() else (), problems)
+        elif name in wanted:  # they only fill its gaps, so doubt about them need not stop the work
+            settle(sources, notes)
+    if problems:
+        advice = "Put these in a --columns file, such as `glucose: {column: Glu, unit: mg/dL}`"
+        raise InputError("\n".join([*problems, f"{advice}; `glucose: null` leaves a variable out."]))
+    layout = Layout(readings, tuple(f"Not used: {note}" for note in notes))
+    return _without_empty_status(_with_homa2_origin(layout, cells, said), cells)
+
+
+def _candidates(cells: pd.DataFrame, said: Mapping[str, Entry | None]) -> dict[str, list[str]]:
+    """Each variable's possible columns: the one that the user names, or those whose header names it."""
+    headers = [str(header) for header in cells.columns]
+    found: dict[str, list[str]] = {}
+    for name, entry in said.items():
+        if entry and entry.column is not None:
+            alike = [header for header in headers if plain(header) == plain(entry.column)]
+            if not alike:
+                hint = nearest(entry.column, headers)
+                raise InputError(f"--columns, {name}: the table has no column {entry.column!r}.{hint}")
+            found[name] = [entry.column] if entry.column in alike else alike
+    taken = {header for named in found.values() for header in named}
+    settled = {name for name, entry in said.items() if entry is None or entry.column is not None}
+    for header in headers:
+        if header not in taken and (named := parse(header)) and named not in settled:
+            if (name := _by_content(named, cells[header])) not in settled:
+                found.setdefault(name, []).append(header)
+    for name in (name for name, entry in said.items() if entry and name not in found):
+        raise InputError(f"--columns, {name}: no header is recognised as this, so name its `column`.")
+    return found
+
+
+def _by_content(name: str, cells: pd.Series) -> str:
+    """Two headers have a second meaning, which their values give away."""
+    if name not in ("insulin", "has_diabetes"):
+        return name
+    words = {plain(cell) for cell in as_text(pd.Series(cells.unique())).dropna()}
+    if name == "insulin":
+        return "on_insulin" if words and words <= {*YES_NO, "2"} else name
+    types = {WORDS["diabetes_type"].get(word) for word in words if not word.isdigit()}
+    return "diabetes_type" if "type 1" in types else name
+
+
+def _best(name: str, headers: list[str], cells: pd.DataFrame, entry: Entry, mark: str | None) -> Reading:
+    """Several columns for one variable must agree; the fullest is read."""
+    readings = []
+    for header in headers:
+        try:
+            readings.append(interpret(name, header, cells[header], entry, mark))
+        except InputError as error:
+            raise InputError(f"Column {header!r} ({name}) {error}.") from None
+    values = {reading.column: pd.Series(reading.read(cells[reading.column])[0]) for reading in readings}
+    best = max(readings, key=lambda reading: (values[reading.column].count(), plain(reading.column) == name))
+    for other in values.values():
+        ours, theirs = (
+            each[values[best.column].notna() & other.notna()] for each in (values[best.column], other)
+        )
+        same = np.isclose(ours, theirs, rtol=0.03) if ours.dtype == float else ours == theirs
+        if same.sum() < 0.95 * len(same) and name != "person_id":
+            raise InputError(f"Columns {' and '.join(map(repr, headers))} differ, and each could be {name}.")
+    return best
+
+
+def _with_homa2_origin(layout: Layout, cells: pd.DataFrame, said: Mapping[str, Entry | None]) -> Layout:
+    """A column called HOMA2 does not say which hormone it is from, so see which one reproduces it."""
+    readings, notes = dict(layout.readings), list(layout.notes)
+    unsettled = [name for name in homa2.COLUMNS["insulin"] if name in readings and name not in said]
+    people = layout.read(cells)[0] if unsettled else cells
+    for name in unsettled:
+        reading, place, misfit = readings.pop(name), homa2.COLUMNS["insulin"].index(name), {}
+        for hormone, names in homa2.COLUMNS.items():
+            ours = with_homa2(people.drop(columns=list(HOMA2), errors="ignore"), hormone)[names[place]]
+            misfit[names[place]] = np.abs(np.log(ours / people[name])).dropna()
+        measured = {origin: errors.median() for origin, errors in misfit.items() if len(errors)}
+        origin = min(measured, key=measured.__getitem__, default=None)
+        if origin and measured[origin] < 0.15:  # the older insulin factor, 6.945, shifts HOMA2 by 0.13
+            readings.setdefault(origin, replace(reading, variable=origin))
+        elif origin:
+            notes.append(
+                f"Not used: {reading.column!r} does not follow from the table's glucose and hormone."
+            )
+        elif people[name].notna().any():
+            raise InputError(
+                f"Column {reading.column!r} could be HOMA2 from C-peptide or from insulin, which differ. "
+                f"In a --columns file, map it to {name}_c_peptide for C-peptide or to {name} for insulin."
+            )
+    return Layout(readings, tuple(notes))
+
+
+def _without_empty_status(layout: Layout, cells: pd.DataFrame) -> Layout:
+    """A diabetes column that says no throughout a large table, whatever the blood tests, was never filled in."""
+    reading = layout.readings.get("has_diabetes")
+    if reading is None:
+        return layout
+    people = layout.read(cells)[0]
+    if people["has_diabetes"].sum() or meets_criteria(people).sum() < 30:
+        return layout
+    written = map(plain, as_text(cells[reading.column]).dropna().unique())
+    unknown = replace(reading, entry=Entry(codes=dict.fromkeys(written)))
+    note = f"{reading.column!r} says that nobody has diabetes, so HbA1c and glucose decide who does."
+    return Layout({**layout.readings, "has_diabetes": unknown}, (*layout.notes, note))
+
+
+def derive(people: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, np.ndarray], dict[str, np.ndarray]]:
+    """Fill gaps from SOURCES. Also gives the rows that were filled, and those that came out impossible."""
+    known = people.reindex(columns=["weight", "height", "age", "age_at_diagnosis", "diabetes_duration"])
+    worked_out = {
+        "bmi": indices.bmi(known),
+        "age_at_diagnosis": known["age"] - known["diabetes_duration"],
+        "age": known["age_at_diagnosis"] + known["diabetes_duration"],
+    }
+    filled, absurd = {}, {}
+    for name, values in worked_out.items():
+        given, how = numbers(people, [name])[:, 0], f"{name} from {' and '.join(SOURCES[name])}"
+        gaps = np.isnan(given) & values.notna().to_numpy()
+        sound = possible(READABLE[name], values.to_numpy(), READABLE[name].unit)
+        filled[how], absurd[how] = gaps & sound, gaps & ~sound
+        people = people.assign(**{name: np.where(filled[how], values, given)})
+    return people, filled, absurd

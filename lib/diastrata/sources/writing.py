@@ -1,0 +1,91 @@
+"""Write a scored table as CSV, TSV, Excel or Parquet. Text stays text when a spreadsheet opens it."""
+
+import csv
+import io
+import re
+from pathlib import PurePosixPath
+from typing import Any, BinaryIO
+
+import pandas as pd
+
+from diastrata import files
+from diastrata.errors import InputError
+from diastrata.sources.numbers import decimal_mark, typed
+
+FORMATS = (".csv", ".tsv", ".xlsx", ".parquet")
+EXCEL_ROWS = 2**20 - 1
+# What a spreadsheet would run. A negative number, a dash or a telephone number is left as it is.
+_FORMULA = re.compile(
+    r"\s*(?:[=@].|[+-](?![\d.,]+e[+-]?\d+$)(?=.*[^\d\s.,()/+-]))", re.IGNORECASE | re.DOTALL
+)
+
+
+def format_of(path: str) -> str:
+    if (suffix := PurePosixPath(path).suffix.lower()) not in FORMATS:
+        raise InputError(f"Cannot write {path}: its name must end in one of {', '.join(FORMATS)}.")
+    return suffix
+
+
+def write_table(table: pd.DataFrame, path: str, own: int) -> None:
+    """The first `own` columns are a user's cells, in which numbers may still be text."""
+    suffix = format_of(path)
+    if suffix == ".xlsx" and len(table) > EXCEL_ROWS:
+        raise InputError(f"An Excel sheet holds {EXCEL_ROWS:,} rows. Write CSV or Parquet.")
+    with files.writing(path) as file:
+        if suffix == ".xlsx":
+            _excel(_with_numbers(table, own), file)
+        elif suffix == ".parquet":
+            table = _with_numbers(table, own)
+            mixed = [name for name, cells in table.items() if "mixed" in pd.api.types.infer_dtype(cells)]
+            scalar = [name for name in mixed if table[name].map(pd.api.types.is_scalar).all()]
+            table.astype(dict.fromkeys(scalar, "string")).to_parquet(file, index=False)
+        else:
+            _delimited(table, file, "," if suffix == ".csv" else "\t")
+
+
+def _with_numbers(table: pd.DataFrame, own: int) -> pd.DataFrame:
+    """A text column becomes numbers only if no two cells become one, as 1.1 and 1.10 would."""
+    mark, numeric = decimal_mark(table.iloc[:, :own]), {}
+    for name, cells in table.iloc[:, :own].select_dtypes(object).items():
+        values = typed(cells, mark)
+        written = pd.api.types.infer_dtype(cells[cells != ""]) == "string"
+        if written and values.dtype.kind in "if" and values.nunique() == cells[values.notna()].nunique():
+            numeric[name] = values
+    return table.assign(**numeric)
+
+
+def _delimited(table: pd.DataFrame, file: BinaryIO, separator: str) -> None:
+    def inert(cell: Any) -> Any:
+        return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+    text = io.TextIOWrapper(file, encoding="utf-8", newline="")
+    writer = csv.writer(text, delimiter=separator)
+    writer.writerow(map(inert, table.columns))
+    columns = (cells.to_numpy(object, na_value=None) for _, cells in table.items())
+    writer.writerows(zip(*(map(inert, cells) for cells in columns), strict=True))
+    text.detach()
+
+
+def _excel(table: pd.DataFrame, file: BinaryIO) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, KNOWN_TYPES
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("Scored")
+
+    def cell(value: Any) -> Any:
+        if (
+            isinstance(value, KNOWN_TYPES)
+            and not isinstance(value, str)
+            and not getattr(value, "tzinfo", None)
+        ):
+            return value
+        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", str(value)))
+        text.data_type = "s"  # or one that starts with = would be a formula
+        return text
+
+    sheet.append([cell(name) for name in table.columns])
+    for row in table.astype(object).where(table.notna(), None).itertuples(index=False):
+        sheet.append([cell(value) for value in row])
+    book.save(file)

@@ -1,0 +1,74 @@
+"""Score a user's table. Spark starts only for a large Parquet or Delta table, and MLflow only for its models."""
+
+import logging
+from typing import TYPE_CHECKING
+
+from diastrata import files
+from diastrata.errors import InputError
+from diastrata.scoring import apply, load_model
+from diastrata.scoring.model import Loaded
+from diastrata.scoring.scorer import SUFFIX, outputs
+from diastrata.settings import Settings
+from diastrata.sources.table import columnar_format, read_cells
+from diastrata.sources.writing import format_of, write_table
+
+if TYPE_CHECKING:
+    from diastrata.runtime.run import Run
+
+log = logging.getLogger(__name__)
+
+
+def execute(run: "Run") -> None:
+    settings = run.settings
+    if not settings.input or not settings.to:
+        raise InputError("`score` needs --input FILE and --to FILE.")
+    source, target = settings.input, settings.to
+    suffix, layout = format_of(target), columnar_format(source)
+    if files.absolute(source) == files.absolute(target):
+        raise InputError("--to is the same file as --input.")
+    loaded = load_model(settings.model, settings)
+    system, path = files.locate(source)
+    if layout and system.exists(path) and system.du(path) > settings.score.spark_above_mb * 2**20:
+        if suffix != ".parquet" or files.exists(target):
+            raise InputError(
+                f"{source} is scored on Spark, so --to must be a new folder that ends in .parquet."
+            )
+        _on_spark(run, loaded, source, layout, target)
+    else:
+        _on_this_machine(settings, loaded, source, target)
+
+
+def _on_this_machine(settings: Settings, loaded: Loaded, source: str, target: str) -> None:
+    if files.exists(target) and not _was_scored(target):
+        raise InputError(f"{target} exists and is not as `score` left it. Move it, or choose another --to.")
+    cells = read_cells(source)
+    scored = apply(cells, loaded, settings.columns)
+    write_table(scored, target, own=cells.shape[1])
+
+    added = scored.iloc[:, cells.shape[1] :]
+    if renamed := [name for name in added if name.endswith(SUFFIX)]:
+        log.info("The table has columns of the same name, so these are ours: %s", ", ".join(renamed))
+    added = added.set_axis(list(outputs(loaded.model)), axis=1)
+    log.info(
+        "Wrote %s rows to %s, by model %s, version %s", f"{len(added):,}", target, loaded.name, loaded.version
+    )
+    for column, prefix in {"subtype": "", "reason": "not scored, "}.items():
+        for text, count in added[column].value_counts().items() if column in added else ():
+            log.info("  %9s  %s%s", f"{count:,}", prefix, text)
+
+
+def _was_scored(path: str) -> bool:
+    system, place = files.locate(path)
+    try:
+        last = list(read_cells(path).columns[-3:]) if system.isfile(place) else []
+    except InputError:
+        return False
+    return [name.replace(SUFFIX, "") for name in last] == ["reason", "model", "model_version"]
+
+
+def _on_spark(run: "Run", loaded: Loaded, source: str, layout: str, target: str) -> None:
+    from diastrata.runtime.stores import for_spark, read_path
+
+    frame = read_path(run.spark, files.absolute(source), layout)
+    apply(frame, loaded, run.settings.columns).write.parquet(for_spark(files.absolute(target)))
+    log.info("Wrote %s, by model %s, version %s", target, loaded.name, loaded.version)

@@ -1,0 +1,193 @@
+"""Compare the models that subtype without the hormone, and register the best."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from diastrata.errors import InputError, NotApplicable
+from diastrata.methods.forest_insight import insights
+from diastrata.methods.forests import ROUTINE, Effort, class_numbers
+from diastrata.methods.holdout import held_out
+from diastrata.methods.measured import without_imputed
+from diastrata.methods.resampling import Plan, Row, Study, cross_validation, evaluate, given_folds
+from diastrata.methods.subtype_models import (
+    CROSS_VALIDATION,
+    Labelled,
+    conditions,
+    curves,
+    estimates,
+    fit_models,
+    judged,
+    judged_folds,
+    predictions,
+)
+from diastrata.methods.subtypes import SUBTYPES, CentroidRule, five_columns
+from diastrata.runtime import registry
+from diastrata.runtime.run import Run
+from diastrata.scoring.subtypes import CONTEXT, SubtypeModel, fully_measured
+from diastrata.settings import Settings
+from diastrata.settings.subtyping import Train
+from diastrata.sources.own_cohort import read_cohort
+from diastrata.tables.core import COHORT, METRICS
+from diastrata.tables.study import CENTROIDS, SUBTYPES_TABLE
+from diastrata.tables.subtyping import TRAIN_FIGURES, TRAIN_RESAMPLES
+from diastrata.variables import PERSON
+
+FEWEST_OF_A_SUBTYPE = 10
+GRID = (
+    {},
+    {"max_features": 0.5, "max_samples": 0.6},
+    {"max_features": 0.5, "min_samples_leaf": 3},
+    {"max_features": 0.5, "min_samples_leaf": 3, "max_leaf_nodes": 64, "max_samples": 0.6},
+)
+
+
+def execute(run: Run) -> None:
+    settings = run.settings.train
+    labellings = read_labellings(run)
+    main = max(labellings, key=lambda name: len(labellings[name].truth))
+    studies = [
+        study for name, data in labellings.items() for study in _studies(run, name, data, name == main)
+    ]
+    results = evaluate(studies, run.fan_out)
+    results = results[results["error"].isna()]
+    if "probabilities" not in results:
+        raise InputError("Every fit failed, so there is no model to register.")
+    folds = results[results["validation"].notna()]
+    folds = folds.assign(
+        repeat=np.where(folds["validation"] == CROSS_VALIDATION, folds["resample"] // settings.folds, 0)
+    )
+    values = pd.DataFrame(judged_folds(folds, settings.coverage, settings.undecidable_below))
+
+    winner = settings.winner or _most_accurate(values[values["dataset"] == main])
+    model = fit_for_registry(winner, labellings[main], run.settings)
+    values = pd.concat(
+        [values, pd.DataFrame(on_hold_out(model, labellings[main])).assign(dataset=main, model=winner)]
+    )
+    version = register(run, model, winner, main)
+    if is_first := registry.aliased(run.settings, settings.model_name) is None:
+        run.promote(settings.model_name, version)
+    role = "the champion" if is_first else "not the champion, which only `retrain` replaces"
+    run.note(f"Registered {winner} as {settings.model_name} version {version}: {role}.")
+
+    registered = {"labelling": main, "figure": "registered", "series": winner, "label": settings.model_name}
+    figures = results[results["validation"].isna()].rename(columns={"dataset": "labelling"})
+    figures = pd.concat([figures, pd.DataFrame([*curves(folds), registered | {"x": float(version)}])])
+    run.write(METRICS, estimates(values, folds, settings.folds))
+    run.write(TRAIN_RESAMPLES, values.drop(columns="people"))
+    run.write(
+        TRAIN_FIGURES, figures.reindex(columns=["labelling", "figure", "series", "label", "x", "y", "people"])
+    )
+
+
+def read_labellings(run: Run) -> dict[str, Labelled]:
+    """Each labelling that has all four subtypes, with its people's values as they were measured."""
+    settings = run.settings.train
+    centroids = run.read(CENTROIDS).toPandas()
+    cohort, subtypes = run.read(COHORT), run.read(SUBTYPES_TABLE)
+    rules = {str(name): CentroidRule.from_frame(rows) for name, rows in centroids.groupby("labelling")}
+    if unknown := set(settings.labellings or ()) - rules.keys():
+        raise InputError(
+            f"train.labellings: there is no {', '.join(sorted(unknown))}, only {', '.join(rules)}."
+        )
+    variables = [name for name in dict.fromkeys([*CONTEXT, *ROUTINE, "imputed"]) if name in cohort.columns]
+    labellings = {}
+    for name in settings.labellings or rules:
+        rule = rules[name]
+        members = subtypes.where(subtypes["labelling"] == name).select(*PERSON, "subtype")
+        people = run.sample(cohort.select(*PERSON, *variables).join(members, list(PERSON)), settings.fit_rows)
+        truth = class_numbers(people["subtype"])
+        if rule.names != SUBTYPES or np.bincount(truth, minlength=len(SUBTYPES)).min() < FEWEST_OF_A_SUBTYPE:
+            run.note(
+                f"No model is trained on {name}: it lacks {FEWEST_OF_A_SUBTYPE} people of each named subtype."
+            )
+            continue
+        # A labelling that was made from imputed values is defined by them.
+        defining = [*five_columns(rule.hormone), "glucose", rule.hormone]
+        labellings[name] = Labelled(without_imputed(people, keep=defining), truth, rule)
+    if not labellings:
+        raise NotApplicable("No labelling has enough people of all four subtypes to train on.")
+    return labellings
+
+
+def effort(settings: Train) -> Effort:
+    return Effort(settings.trees, settings.boruta_rounds, GRID if settings.tune else ())
+
+
+def fit_for_registry(name: str, data: Labelled, settings: Settings) -> SubtypeModel:
+    """One of `train.models`, fitted and calibrated on everyone but the fixed hold-out."""
+
+    def fit(people: pd.DataFrame, truth: np.ndarray) -> object:
+        return fit_models([name], Labelled(people, truth, data.rule), effort(settings.train), settings.seed)[
+            name
+        ]
+
+    kept, train = data.rows(~held_out(data.people)), settings.train
+    return SubtypeModel.fit(
+        fit, kept.people, kept.truth, settings.seed, train.coverage, train.undecidable_below
+    )
+
+
+def on_hold_out(model: SubtypeModel, data: Labelled) -> Iterator[Row]:
+    """A registered model's measures on the fixed hold-out, with the hormone measured and hidden."""
+    test = data.rows(held_out(data.people))
+    for condition, people in conditions(test.people).items():
+        probabilities = model.predict_proba(people)
+        for row in judged(probabilities, test.truth, model.sets(people, probabilities), model.threshold):
+            yield {"validation": "hold_out", "features": condition, "resample": 0, **row}
+
+
+def register(run: Run, model: SubtypeModel, kind: str, labelling: str) -> str:
+    provenance = registry.provenance(run.record) | {"kind": kind, "labelling": labelling}
+    return registry.register(run.settings, run.id, model, run.settings.train.model_name, provenance)
+
+
+def _studies(run: Run, name: str, data: Labelled, with_insights: bool) -> Iterator[Study]:
+    settings, seed = run.settings.train, run.settings.seed
+
+    def comparison(validation: str, people: Labelled, plan: Plan) -> Study:
+        fit = partial(predictions, settings.models, people, effort(settings))
+        return Study({"dataset": name, "validation": validation}, plan, fit, batch=1)
+
+    if with_insights and "rf15" in settings.models:
+        fit = partial(insights, data, effort(settings), settings.undecidable_below, settings.map_people)
+        yield Study({"dataset": name, "validation": None}, _split(held_out(data.people), seed), fit)
+    yield comparison(
+        CROSS_VALIDATION, data, cross_validation(data.truth, settings.folds, seed, settings.repeats)
+    )
+    cycles = sorted(set(data.people["cycle"]))
+    later = (
+        data.people["cycle"].isin(settings.external_cycles or cycles[-max(len(cycles) // 4, 1) :]).to_numpy()
+    )
+    if later.any() and np.bincount(data.truth[~later], minlength=len(SUBTYPES)).min() >= FEWEST_OF_A_SUBTYPE:
+        run.note(f"The held-out cycles of {name} are {', '.join(sorted(set(data.people['cycle'][later])))}.")
+        yield comparison("held_out_cycles", data, _split(later, seed))
+    if run.settings.input and (both := _with_external(run, name, data)):
+        yield comparison("external_cohort", both, _split(np.arange(len(both.truth)) >= len(data.truth), seed))
+
+
+def _split(test: np.ndarray, seed: int) -> Plan:
+    return Plan(1, seed, given_folds(np.where(test, 0, 1), seed).counts)
+
+
+def _with_external(run: Run, name: str, data: Labelled) -> Labelled | None:
+    """These people, followed by those of the user's cohort to whom the labelling's rule can give a subtype."""
+    assert run.settings.input
+    external = fully_measured(read_cohort(run.settings.input, run.settings.columns), data.rule.hormone)
+    if external.empty:
+        run.note(
+            f"Nobody in --input has sex and all five variables by {data.rule.hormone}, so {name} is not tested on it."
+        )
+        return None
+    external = external.sample(
+        min(len(external), run.settings.train.fit_rows), random_state=run.settings.seed
+    )
+    people = pd.concat([data.people, external[external.columns.intersection(data.people.columns)]])
+    return Labelled(people, np.concatenate([data.truth, class_numbers(data.rule.label(external))]), data.rule)
+
+
+def _most_accurate(values: pd.DataFrame) -> str:
+    accuracy = values[(values["validation"] == CROSS_VALIDATION) & (values["metric"] == "accuracy")]
+    return str(accuracy.groupby("model", sort=False)["value"].mean().idxmax())
