@@ -151,13 +151,13 @@ rounds:
     cycle: 2019-2021
     versions: ABCDE
     women:
-      {<<: *women, diagnosed: s728a, asthma: {column: s728c, label: respiratory}, thyroid: s728d,
+      {<<: *women, diagnosed: s728a, asthma: {column: s728c, label: chronic resp}, thyroid: s728d,
        heart_disease: s728e, cancer: s728f,
        milk: s731a, pulses: s731b, leafy_vegetables: s731c, fruit: s731d, eggs: s731e, fish: s731f, meat: s731g,
        fried_food: s731h, aerated_drinks: s731i, drinks_alcohol: s720, cigars: v463f, hookah: v463g,
        bidis: {column: s708, codes: {1: true, 2: true, 3: false}}}
     men:
-      {<<: *men, diagnosed: sm627a, asthma: {column: sm627c, label: respiratory}, thyroid: sm627d,
+      {<<: *men, diagnosed: sm627a, asthma: {column: sm627c, label: chronic resp}, thyroid: sm627d,
        heart_disease: sm627e, cancer: sm627f,
        milk: sm630a, pulses: sm630b, leafy_vegetables: sm630c, fruit: sm630d, eggs: sm630e, fish: sm630f,
        meat: sm630g, fried_food: sm630h, aerated_drinks: sm630i, drinks_alcohol: sm619, pipe: mv463b,

@@ -31,7 +31,7 @@ def derive(people: "DataFrame", settings: Settings) -> "DataFrame":
 
 
 def rules(people: "DataFrame", settings: Settings) -> list[tuple[str, "Column"]]:
-    """Each rule, and who passes it. Outliers are judged within a round, among those who pass the other rules."""
+    """Each rule, and who passes it. Outliers are judged by round, among those who pass the rest."""
     from pyspark.sql import functions as F
 
     kept = {

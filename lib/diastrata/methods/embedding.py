@@ -49,7 +49,7 @@ def embed(
         graph.data,
         *_force_tables(min_dist),
         epochs,
-        rng.integers(1, 2**62),
+        int(rng.integers(2**62)),
     )
     return points.astype(float)[back.ravel()]
 
@@ -88,7 +88,7 @@ def _distance_blocks(rows: np.ndarray, metric: Metric) -> Iterator[np.ndarray]:
 
 
 def fuzzy_graph(distances: np.ndarray, indices: np.ndarray) -> sparse.csr_matrix:
-    """UMAP's weighted graph: each row's memberships sum to log2(neighbours), and the two directions are united."""
+    """UMAP's weighted graph: a row's memberships sum to log2(neighbours); both directions are united."""
     size, count = distances.shape
     closest = np.where(distances > 0, distances, distances.max(axis=1, keepdims=True)).min(
         axis=1, keepdims=True
@@ -120,7 +120,7 @@ def _spectral_start(graph: sparse.csr_matrix, rng: np.random.Generator) -> np.nd
 
 
 def _force_tables(min_dist: float) -> tuple[np.ndarray, np.ndarray]:
-    """Attraction and repulsion by squared distance. Looking them up spares the kernel a power for every pair."""
+    """Attraction and repulsion by squared distance. A look-up spares the kernel a power for every pair."""
     grid = np.linspace(0, 3, 300)
     (a, b), _ = optimize.curve_fit(
         lambda x, a, b: 1 / (1 + a * x ** (2 * b)), grid, np.minimum(1, np.exp(min_dist - grid))

@@ -73,6 +73,6 @@ def _embed(rows: np.ndarray, metric: Metric, recipe: Recipe, seed: int, min_dist
 
 
 def _complete(table: Mixed) -> np.ndarray:
-    """A distance needs every value: a gap takes the median, or a level of its own if the feature is nominal."""
+    """A distance needs every value: a gap takes the median or, if nominal, a level of its own."""
     filler = np.where(table.kinds == "nominal", -1, np.nanquantile(table.values, 0.5, axis=0, method="lower"))
     return np.where(np.isnan(table.values), filler, table.values)

@@ -57,7 +57,7 @@ def crisp(labels: np.ndarray) -> np.ndarray:
 
 
 def fit_classes(table: Mixed, classes: int, seed: int) -> LatentClasses:
-    """Expectation-maximisation from k-means on mixed factors, few and many of them; the better fit is kept."""
+    """Expectation-maximisation from k-means on few mixed factors, and on many; the better fit is kept."""
     fits = []
     for factors in (max(1, classes // 2), classes + 1):
         points = table.factors(factors)

@@ -14,6 +14,7 @@ from diastrata.methods.mixed import Mixed, starts
 APART = 2.9  # for classes whose features are independent within them, so that they hold no gradient
 APART_ON_A_GRADIENT = 3.7  # reached when correlation within them adds 40% to their variance
 APART_ON_FACTORS = 4.0  # Mahalanobis: it sees past a gradient that runs across the gap, but overfits more
+FACTORS_AGREE = 3.3
 APART_WITHOUT_ONE_ANSWER = 1.5  # a single question always splits people cleanly, and makes no sub-population
 
 
@@ -38,7 +39,7 @@ def join_touching(table: Mixed, membership: np.ndarray, smallest: float) -> np.n
 
 
 def margin(table: Mixed, pair: np.ndarray, factors: np.ndarray) -> float:
-    """The distance between two classes, given as memberships, over the distance that they need to be apart."""
+    """The distance between two classes, given as memberships, over what they need to be apart."""
     sizes = pair.sum(axis=1, dtype=float)
     if sizes.min() < 1:
         return 0.0
@@ -64,9 +65,12 @@ def margin(table: Mixed, pair: np.ndarray, factors: np.ndarray) -> float:
 
     levels = sum(map(len, table.cuts))
     squares = np.array([squared, mahalanobis, rest]) - chance * np.array([levels, len(within), levels])
-    needed = np.interp(variance / each_variance.sum(), [1, 1.4], [APART, APART_ON_A_GRADIENT])
-    margins = np.sqrt(np.maximum(squares, 0)) / [needed, APART_ON_FACTORS, APART_WITHOUT_ONE_ANSWER]
-    return float(min(margins[:2].max(), margins[2]))
+    on_odds, on_factors, on_the_rest = np.sqrt(np.maximum(squares, 0))
+    inflation = variance / each_variance.sum()
+    apart = on_odds / np.interp(inflation, [1, 1.4], [APART, APART_ON_A_GRADIENT])
+    if inflation > 1.2:  # the odds count correlated features twice, so the factors must agree
+        apart = min(apart, on_factors / FACTORS_AGREE)
+    return float(min(max(apart, on_factors / APART_ON_FACTORS), on_the_rest / APART_WITHOUT_ONE_ANSWER))
 
 
 def _ashman(positions: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -11,12 +11,12 @@ MOST_FEATURES = 100
 
 class Subpopulations(Section):
     continuous: tuple[str, ...] = ()
-    """Columns of `--input`, or NFHS variables, that are measurements. With no lists, the paper's 36 are used."""
+    """Columns of `--input`, or NFHS variables, that are measurements. With no lists: the paper's 36."""
     ordinal: tuple[str, ...] = ()
     """Those that are ordered categories, or yes and no."""
     nominal: tuple[str, ...] = ()
     """Those that are categories with no order."""
-    levels: dict[str, tuple[str, ...]] = {}
+    levels: dict[str, tuple[str, ...]] = Field({})
     """The order of an ordinal column that holds words: `{activity: [low, moderate, high]}`."""
     id: str | None = None
     """The column of `--input` that names a person. If unset, `person_id` or `id`, else the row's number."""
@@ -41,7 +41,7 @@ class Subpopulations(Section):
     neighbours: int = Field(30, ge=3, le=200)
     """UMAP's neighbours."""
     cluster_on: Literal["map", "joined"] = "map"
-    """Run DBSCAN on the 2-D map, as the authors' notebook does, or on the five dimensions, as their text says."""
+    """Run DBSCAN on the 2-D map, as the authors' notebook does, or on the five axes, as their text says."""
     eps: PositiveFloat | None = None
     """DBSCAN's radius. If unset, the one at which 85% of people are core points."""
     min_samples: PositiveInt | None = None

@@ -78,7 +78,7 @@ def _load(
 
 
 def _scan(spark: "SparkSession", file: StataFile, wanted: Sequence[Item]) -> "DataFrame":
-    """Each task reads its own range of rows. Answers travel as numbers, and get their names after the join."""
+    """Each task reads its own range of rows. Answers travel as numbers, and are named after the join."""
     file = file.only([item.column for item in wanted])
     tasks = max(2, -(-file.rows * file.record.itemsize // TASK_BYTES))
 
@@ -94,7 +94,7 @@ def _scan(spark: "SparkSession", file: StataFile, wanted: Sequence[Item]) -> "Da
 
 
 def harmonised(raw: Mapping[str, np.ndarray], wanted: Sequence[Item]) -> dict[str, np.ndarray]:
-    """Raw columns to the key and our variables. Of household members, only those eligible for interview stay."""
+    """Raw columns to the key and our variables. Only members who were eligible for interview stay."""
     eligible = [raw[item.column] == 1 for item in wanted if item.name in survey()["any"]["in_member_file"]]
     rows = np.flatnonzero(np.any(eligible, axis=0)) if eligible else slice(None)
     values = {item.name: item.decode(raw[item.column][rows]) for item in wanted}

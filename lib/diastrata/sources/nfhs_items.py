@@ -59,8 +59,7 @@ def located(round_: str, stata: Mapping[str, StataFile], renamed: Mapping[str, s
             raise InputError(
                 f"ingest.columns: NFHS has no item {name}. It has {', '.join(survey()['items'])}."
             )
-        asked = ("members",) if name in found["members"] else ()
-        asked += ("women", "men") if name in found["women"] else ()
+        asked = ["members"] * (name in found["members"]) + ["women", "men"] * (name in found["women"])
         holders = [part for part in asked if column.lower() in stata[part].labels]
         if not holders:
             raise _not_found(round_, _item(name, column), stata[asked[-1]], "has no column")

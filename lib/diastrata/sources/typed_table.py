@@ -1,7 +1,7 @@
 """A user's table as typed features: the types that they list, or those of Bej and others' published table."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from typing import cast
 
@@ -28,7 +28,8 @@ PUBLISHED = {
     "smokes": "Smoking_stat", "refrigerator": "Has.refrigerator", "bicycle": "Has.bicycle",
     "motorbike": "Has.motorcycle.scooter", "car": "Has.car.truck",
     "livestock": "Owns.livestock..herds.or.farm.animals", "milk": "Frequency.takes.milk.or.curd",
-    "pulses": "Frequency.eats.pulses.or.beans", "leafy_vegetables": "Frequency.eats.dark.green.leafy.vegetable",
+    "pulses": "Frequency.eats.pulses.or.beans",
+    "leafy_vegetables": "Frequency.eats.dark.green.leafy.vegetable",
     "fruit": "Frequency.eats.fruits", "eggs": "Frequency.eats.eggs", "fish": "Frequency.eats.fish",
     "meat": "Frequency.eats.chicken.or.meat", "fried_food": "Frequency.eats.fried.food",
     "aerated_drinks": "Frequency.takes.aerated.drinks",
@@ -156,12 +157,13 @@ def _refuse(wrong: pd.Series, column: str, problem: str) -> None:
         )
 
 
-def _column(columns: Iterable[str] | Mapping[str, object], name: str, where: str) -> str:
+def _column(columns: Iterable[str], name: str, where: str) -> str:
     """The column of this name, whatever its letter case and punctuation."""
     names = list(columns)
     matches = [name] if name in names else [each for each in names if _plain(each) == _plain(name)]
     if len(matches) != 1:
-        nearest = matches or get_close_matches(name, names, cutoff=0.3)
+        plain = {_plain(each): each for each in names}
+        nearest = matches or [plain[each] for each in get_close_matches(_plain(name), plain, cutoff=0.3)]
         raise InputError(f"{where} has no column {name}. The nearest: {', '.join(nearest) or 'none'}.")
     return matches[0]
 

@@ -46,7 +46,7 @@ class Fitted:
 
 def execute(run: Run) -> None:
     described = _own_table(run, run.settings.input) if run.settings.input else _survey(run)
-    counts = run.written(SUBPOPULATIONS).groupBy("subpopulation").count().toPandas()
+    counts: pd.DataFrame = run.written(SUBPOPULATIONS).groupBy("subpopulation").count().toPandas()
     sizes = counts.dropna().set_index("subpopulation")["count"]
     described["assigned"] = described["subpopulation"].map(sizes).fillna(counts["count"].sum())
     run.write(PROFILES, described)
@@ -155,7 +155,7 @@ def _weighted_shares(
     """For each sex and round by itself, since women and men are separate samples with separate weights."""
     from pyspark.sql import functions as F
 
-    units = (
+    units: pd.DataFrame = (
         cohort.join(assigned.select(*KEY, F.coalesce("subpopulation", F.lit(0)).alias("number")), KEY, "left")
         .groupBy("cycle", "sex", "stratum", "psu", "number")
         .agg(F.sum("interview_weight").alias("weight"))

@@ -32,7 +32,8 @@ NFHS: tuple[Variable, ...] = (
     *(category(name, label, "never", "occasionally", "weekly", "daily") for name, label in FOODS.items()),
     category("education", "Education", "no schooling", "primary", "secondary", "higher"),
     category("wealth", "Wealth", "poorest", "poorer", "middle", "richer", "richest"),
-    category("religion", "Religion", "Hindu", "Muslim", "Christian", "other", meaning="The household head's."),
+    category("religion", "Religion", "Hindu", "Muslim", "Christian", "other",
+             meaning="The household head's."),
     category("caste", "Caste", "other backward class", "scheduled caste", "scheduled tribe", "none of these",
              meaning="The household head's."),
     category("residence", "Residence", "urban", "rural"),
@@ -44,19 +45,21 @@ NFHS: tuple[Variable, ...] = (
     yes_no("livestock", "Livestock"),
     category("indoor_smoking", "Smoking indoors", "never", "less than monthly", "monthly", "weekly", "daily",
              meaning="By anyone in the household."),
-    category("cooking_fuel", "Cooking fuel", "other", "wood or straw", "coal, crops or dung", "gas or kerosene",
-             "electricity"),
-    category("water_source", "Drinking water", "other", "unprotected", "protected", "piped or purified", "bottled"),
+    category("cooking_fuel", "Cooking fuel", "other", "wood or straw", "coal, crops or dung",
+             "gas or kerosene", "electricity"),
+    category("water_source", "Drinking water", "other", "unprotected", "protected", "piped or purified",
+             "bottled"),
     Variable("water_minutes", "Time to water", "minutes", (0, 900), "0 if it is on the premises."),
 )
 
 # The 36 features of Bej and others (2022).
 FEATURES = {
     "continuous": ("age", "bmi", "haemoglobin", "water_minutes"),
-    "ordinal": ("asthma", "thyroid", "heart_disease", "cancer", "tuberculosis", "hypertension", "drinks_alcohol",
-                "smokes", "refrigerator", "bicycle", "motorbike", "car", "livestock", *FOODS, "indoor_smoking",
-                "wealth", "education"),
-    "nominal": ("sex", "religion", "caste", "residence", "household_structure", "cooking_fuel", "water_source"),
+    "ordinal": ("asthma", "thyroid", "heart_disease", "cancer", "tuberculosis", "hypertension",
+                "drinks_alcohol", "smokes", "refrigerator", "bicycle", "motorbike", "car", "livestock",
+                *FOODS, "indoor_smoking", "wealth", "education"),
+    "nominal": ("sex", "religion", "caste", "residence", "household_structure", "cooking_fuel",
+                "water_source"),
 }
 # fmt: on
 

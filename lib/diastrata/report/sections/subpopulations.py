@@ -58,7 +58,7 @@ def _finding(observed: pd.DataFrame, nulls: pd.DataFrame, groups: int, people: i
     if nulls["error"].notna().any():
         reason = "a fit to a structureless table failed, so the test could not be passed"
     elif classes["gain"] > classes["bar"]:
-        reason = "their features are related, but vary smoothly, with no gap between one kind of person and another"
+        reason = "their features are related but vary smoothly, with no gap between groups"
     else:
         reason = "classes fit them no better than they fit structureless tables"
     return f"No sub-populations are reported among {people:,} people: {reason}."
@@ -164,15 +164,15 @@ def _methods(used: Mapping[str, Any], features: int) -> str:
     radius = f"eps {used['eps']}" if used["eps"] else "a radius taken from the data"
     space = "a 2-D UMAP of the joined axes" if used["cluster_on"] == "map" else "the joined axes"
     text = (
-        f"To find sub-populations, {features} {'scaled' if used['scale'] else 'unscaled'} features were embedded "
-        f"by UMAP ({used['neighbours']} neighbours) with Euclidean distance if continuous, Canberra if ordinal and "
-        f"Hamming if nominal, and DBSCAN ({radius}) was run on {space}."
+        f"To find sub-populations, {features} {'scaled' if used['scale'] else 'unscaled'} features were "
+        f"embedded by UMAP ({used['neighbours']} neighbours) with Euclidean distance if continuous, Canberra "
+        f"if ordinal and Hamming if nominal, and DBSCAN ({radius}) was run on {space}."
     )
     if used["method"] == "map":
         return text
     return (
-        f"{text} Latent class models with up to {used['most_classes']} classes were compared by AIC3. In both "
-        "solutions, clusters too close by Ashman's D were joined, and the one with the higher penalised "
+        f"{text} Latent class models with up to {used['most_classes']} classes were compared by AIC3. In "
+        "both solutions, clusters too close by Ashman's D were joined, and the one with the higher penalised "
         "likelihood was kept. It was reported only if the classes' gain in likelihood exceeded that in "
         f"{used['null_datasets']} tables with shuffled columns and as many from a Gaussian copula, and lay "
         f"{NULL_MARGIN:g} standard deviations above their means."

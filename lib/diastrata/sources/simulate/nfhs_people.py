@@ -45,9 +45,10 @@ NOMINAL = {
 }
 # Rates in women and in men.
 RATES = {
-    "asthma": (0.02, 0.015), "thyroid": (0.025, 0.005), "heart_disease": (0.015, 0.012), "cancer": (0.002, 0.003),
-    "tuberculosis": (0.003, 0.005), "drinks_alcohol": (0.02, 0.3), "cigarettes": (0.003, 0.14),
-    "bidis": (0.006, 0.14), "pipe": (0.001, 0.004), "cigars": (0.001, 0.005), "hookah": (0.002, 0.006),
+    "asthma": (0.02, 0.015), "thyroid": (0.025, 0.005), "heart_disease": (0.015, 0.012),
+    "cancer": (0.002, 0.003), "tuberculosis": (0.003, 0.005), "drinks_alcohol": (0.02, 0.3),
+    "cigarettes": (0.003, 0.14), "bidis": (0.006, 0.14), "pipe": (0.001, 0.004), "cigars": (0.001, 0.005),
+    "hookah": (0.002, 0.006),
 }
 # fmt: on
 
