@@ -48,12 +48,15 @@ def exists(uri: str) -> bool:
 
 
 def find(folder: str) -> list[str]:
-    """Every file under a folder, in a fixed order; nothing if there is no such folder."""
+    """Every file under a folder that is not hidden, in a fixed order; nothing if there is no such folder."""
     system, root = locate(folder)
     system.invalidate_cache()
-    if is_local(folder):
-        return sorted(f"{at}/{file}" for at, _, names in os.walk(root, followlinks=True) for file in names)
-    return sorted(absolute(folder) + path.removeprefix(root) for path in system.find(root))
+    if is_local(folder):  # fsspec does not follow links to folders
+        paths = [f"{at}/{file}" for at, _, names in os.walk(root, followlinks=True) for file in names]
+    else:
+        paths = system.find(root)
+    within = (path.removeprefix(root) for path in paths)
+    return sorted(absolute(folder) + path for path in within if "/." not in path)
 
 
 def reading(uri: str) -> BinaryIO:

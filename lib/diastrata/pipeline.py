@@ -37,7 +37,9 @@ def execute(job: str, settings: Settings) -> None:
         )
         return
     if job == "demo":
-        settings = settings.model_copy(update={"data": settings.data or f"{settings.output}/data"})
+        data = settings.data or f"{settings.output}/data"
+        clinic = f"{data}/clinic/visits.csv" if "visits" in settings.simulate.surveys else None
+        settings = settings.model_copy(update={"data": data, "input": clinic})
         execute("simulate", settings)
     with _opened(settings) as output:
         if job in ("demo", "run"):

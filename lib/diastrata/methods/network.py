@@ -20,7 +20,7 @@ SELU_SCALE, SELU_FLOOR = F(1.0507010), F(1.7580993)  # Klambauer et al. 2017: la
 
 
 class Network(ClassifierMixin, BaseEstimator):
-    """A softmax classifier with `relu` or `selu` hidden layers; inputs should be scaled.
+    """A softmax classifier with `relu` or `selu` hidden layers.
 
     The learning rate falls in a straight line from `rate` to zero. `alpha` is the L2 penalty, as in
     scikit-learn's MLPClassifier. Small tables get more than `epochs` passes, to reach FEWEST_STEPS.
@@ -71,8 +71,10 @@ class Network(ClassifierMixin, BaseEstimator):
         flat = np.concatenate([layer.ravel() for layer in layers])
         steps = max(FEWEST_STEPS, self.epochs * len(rows) // BATCH)
         rows = np.resize(rows, len(rows) + BATCH)  # so that a batch may start at any row
+        columns = np.ascontiguousarray(points[rows].T, F)
+        centre, spread = columns.mean(axis=1), np.maximum(columns.std(axis=1), F(1e-6))
         _adam(
-            np.ascontiguousarray(points[rows].T, F),
+            (columns - centre[:, None]) / spread[:, None],
             labels[rows].astype(np.int32),
             (counts[rows] / counts[rows].mean() / BATCH).astype(F),
             _batch_starts(len(rows) - BATCH, steps, random),
@@ -83,7 +85,10 @@ class Network(ClassifierMixin, BaseEstimator):
             F(self.alpha / 200),  # scikit-learn divides the penalty by its batch of 200
         )
         ends = np.cumsum([layer.size for layer in layers])
-        return [part.reshape(layer.shape) for part, layer in zip(np.split(flat, ends), layers, strict=False)]
+        first, *rest = (part.reshape(w.shape) for part, w in zip(np.split(flat, ends), layers, strict=False))
+        first[:-1] /= spread[:, None]  # the standardisation above becomes part of the first layer
+        first[-1] -= centre @ first[:-1]
+        return [first, *rest]
 
 
 def logits(layers: list[np.ndarray], activation: str, points: np.ndarray) -> np.ndarray:

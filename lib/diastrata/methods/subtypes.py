@@ -15,6 +15,7 @@ FIVE = ("age_at_diagnosis", "bmi", "hba1c", "homa2_b", "homa2_ir")
 # HOMA2-IR reaches 500 where %S collapses, and five such people are enough to capture a cluster.
 CAPS = {"homa2_b": 300.0, "homa2_ir": 10.0}
 SMALLEST_NAMED_SHARE = 0.03
+SMALLEST_SHOWN = 10  # percentiles of fewer people come close to giving their values
 
 ScalingKind = Literal["z_score", "min_max"]
 
@@ -48,11 +49,16 @@ class Scaling:
         kind: ScalingKind = "z_score",
         within_sex: bool = True,
     ) -> "Scaling":
+        """Each variable's scale comes from those who have it."""
         values = np.minimum(values, ceiling)
-        groups = [values[sex == s] if within_sex and (sex == s).sum() > 1 else values for s in (0, 1)]
-        centre, spread = (np.mean, np.std) if kind == "z_score" else (np.min, np.ptp)
-        spreads = np.array([spread(group, axis=0) for group in groups])
-        return cls(np.array([centre(g, axis=0) for g in groups]), np.where(spreads > 0, spreads, 1), ceiling)
+        groups = [
+            pd.DataFrame(values[sex == s] if within_sex and (sex == s).sum() > 1 else values) for s in (0, 1)
+        ]
+        pairs = [
+            (g.mean(), g.std(ddof=0)) if kind == "z_score" else (g.min(), g.max() - g.min()) for g in groups
+        ]
+        centre, spread = np.array(pairs).swapaxes(0, 1)
+        return cls(np.nan_to_num(centre), np.where(spread > 0, spread, 1), ceiling)
 
     def apply(self, values: np.ndarray, sex: np.ndarray) -> np.ndarray:
         return (np.minimum(values, self.ceiling) - self.centre[sex]) / self.spread[sex]
@@ -109,6 +115,16 @@ def in_order(labels: pd.Series | np.ndarray | list[str]) -> tuple[str, ...]:
     """The distinct labels: Ahlqvist's in their usual order, then any others."""
     present = set(labels)
     return (*(name for name in SUBTYPES if name in present), *sorted(present - set(SUBTYPES)))
+
+
+def profiles(five: pd.DataFrame, labels: np.ndarray) -> pd.DataFrame:
+    """Each variable's mean and percentiles in each group of at least SMALLEST_SHOWN people."""
+    return pd.DataFrame(
+        {"subtype": name, "variable": variable, "people": len(group), "mean": values.mean()}
+        | {f"p{p}": np.percentile(values, p) for p in (5, 25, 50, 75, 95) if len(group) >= SMALLEST_SHOWN}
+        for name, group in five.groupby(labels)
+        for variable, values in zip(FIVE, group.to_numpy(float).T, strict=True)
+    ).assign(mean=lambda rows: rows["mean"].where(rows["people"] >= SMALLEST_SHOWN))
 
 
 # Ahlqvist et al. 2018: sex-specific centroids as z-scores, of C-peptide HOMA2. The means and SDs behind them

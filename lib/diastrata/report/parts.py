@@ -74,3 +74,11 @@ def with_interval(estimates: pd.DataFrame, digits: int = 2, percent: bool = Fals
 def listed(items: Sequence[str]) -> str:
     """ "a, b and c" """
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def counted(values: pd.Series) -> pd.Series:
+    return values.map(lambda value: number(value, 0))
+
+
+def survey_name(survey: str) -> str:
+    return {"nhanes3": "NHANES III", "own": "your table"}.get(survey, survey.upper())

@@ -17,6 +17,15 @@ log = logging.getLogger(__name__)
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "diastrata"
 LOG_CONFIGURATION = Path(str(resources.files("diastrata.conf") / "log4j2.properties")).as_uri()
+# Delta's dependencies that Spark already has, in its own versions.
+SUPPLIED = (
+    "com.fasterxml.jackson.core",
+    "org.apache.hadoop",
+    "org.apache.logging.log4j",
+    "org.apache.parquet",
+    "org.roaringbitmap",
+    "org.slf4j",
+)
 WAYS_OUT = "Put the jars in a folder and pass --set spark.jars=FOLDER, or use --set tables.format=parquet."
 
 
@@ -56,6 +65,7 @@ def _resolve(kept: Path) -> bool:
         nothing = Path(scratch, "nothing.py")
         nothing.touch()
         options = ["--packages", coordinate(), "--conf", f"spark.jars.ivy={scratch}"]
+        options += ["--exclude-packages", ",".join(f"{group}:*" for group in SUPPLIED)]
         options += ["--conf", f"spark.pyspark.python={sys.executable}", "--master", "local"]
         resolved = _succeeds(spark_submit(), *options, str(nothing))
         if resolved:

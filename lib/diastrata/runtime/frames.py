@@ -11,7 +11,7 @@ from diastrata.runtime.stores import for_spark
 from diastrata.tables.declaration import Table
 
 if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
+    from pyspark.sql import DataFrame
     from pyspark.sql.types import StructType
 
 
@@ -39,15 +39,22 @@ def conform(table: Table, frame: "DataFrame") -> "DataFrame":
     )
 
 
-def stage(spark: "SparkSession", table: Table, frame: "DataFrame | pd.DataFrame", uri: str) -> None:
+def stage(table: Table, frame: "DataFrame | pd.DataFrame", uri: str) -> None:
     if not isinstance(frame, pd.DataFrame):
         conform(table, frame).write.mode("overwrite").parquet(for_spark(uri))
         return
     import pyarrow as pa
     from pyarrow import parquet
-    from pyspark.sql.pandas.types import to_arrow_schema
+    from pyspark.sql.pandas.types import to_arrow_type
 
-    present, types = _checked(table, frame.columns), to_arrow_schema(schema(table))
+    present = _checked(table, frame.columns)
+    types = pa.schema(
+        (
+            f.name,
+            pa.timestamp("us", "UTC") if f.dataType.typeName() == "timestamp" else to_arrow_type(f.dataType),
+        )
+        for f in schema(table)
+    )
     columns = [
         pa.array(frame[f.name], from_pandas=True).cast(f.type)
         if f.name in present and frame[f.name].notna().any()

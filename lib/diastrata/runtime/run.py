@@ -44,14 +44,19 @@ class Run:
         return self.output.spark
 
     def has(self, table: Table) -> bool:
-        """Whether a table that the job can do without is there. A stale one is passed over, with a note."""
+        """Whether a table that the job can do without is there, and up to date."""
         maker = self.output.ledger.maker(table.name)
-        stale = self.output.ledger.outdated(maker) if maker else []
-        if stale:
-            self.note(f"The results of `{table.job}` are out of date and left out. Rerun {', '.join(stale)}.")
-        if not maker:
-            self.record.read[table.name] = None
-        return bool(maker) and not stale and self.output.exists(table.name)
+        if maker and self.can_use(maker) and self.output.exists(table.name):
+            return True
+        self.record.read[table.name] = None
+        return False
+
+    def can_use(self, earlier: Record) -> bool:
+        if stale := self.output.ledger.outdated(earlier):
+            self.note(
+                f"The results of `{earlier.job}` are out of date and left out. Rerun {', '.join(stale)}."
+            )
+        return not stale
 
     def read(self, table: Table) -> "DataFrame":
         maker = self.output.ledger.maker(table.name)
@@ -75,7 +80,7 @@ class Run:
             assert isinstance(frame, pd.DataFrame)
             frame = frame.assign(run_id=self.id, job=self.record.job).reindex(columns=frames.names(table))
             frame = self.estimates = pd.concat([self.estimates, frame.astype(object)], ignore_index=True)
-        frames.stage(self.spark, table, frame, self.output.staging(self.id, table.name))
+        frames.stage(table, frame, self.output.staging(self.id, table.name))
         self.staged[table.name] = table.keeps_every_run
 
     def written(self, table: Table) -> "DataFrame":

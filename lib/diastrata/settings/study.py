@@ -11,8 +11,12 @@ Hormone = Literal["insulin", "c_peptide"]
 
 
 class Simulate(Section):
-    surveys: tuple[Literal["nhanes", "nhanes3", "ensanut", "nfhs"], ...] = ("nhanes", "nfhs")
-    """Whose files to write."""
+    surveys: tuple[Literal["nhanes", "nhanes3", "ensanut", "nfhs", "visits"], ...] = (
+        "nhanes",
+        "nfhs",
+        "visits",
+    )
+    """Whose files to write. `visits` is a clinic's table with repeat visits and complications, for `--input`."""
     size: float = Field(0.2, gt=0, le=10)
     """People in NHANES and ENSANUT releases, as a multiple of the real number."""
     nfhs_size: float = Field(0.02, gt=0, le=10)
@@ -70,6 +74,8 @@ class Labelling(Section):
     """Cap HOMA2-B at 300 and HOMA2-IR at 10, delete people beyond 5 SD repeatedly, or do neither."""
     use_imputed: bool = False
     """Include people with an imputed value among the variables."""
+    consensus: bool = False
+    """Cluster by the consensus of many k-means runs, not by one."""
     force_names: bool = False
     """Name all four clusters, even one that is tiny or nearer another subtype's centroid."""
 

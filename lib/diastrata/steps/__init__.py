@@ -12,7 +12,7 @@ class Job:
 
 
 OWN_TABLE = ("input", "columns")
-LABELLED = (*OWN_TABLE, "target")
+LABELLED = ("input", "target")
 
 JOBS = {
     "demo": Job("simulate surveys, then run everything on them with the quick profile"),
@@ -25,7 +25,7 @@ JOBS = {
     "validate": Job("bootstrap and cross-validate classifiers of the subtypes"),
     "train": Job("compare and register models that subtype without insulin", OWN_TABLE),
     "outcomes": Job("characteristics, prevalence and survival by subtype"),
-    "subpopulations": Job("groups among people described by mixed types of feature", OWN_TABLE),
+    "subpopulations": Job("groups among people described by mixed types of feature", ("input",)),
     "detect": Job("an ensemble that detects diabetes without glucose", LABELLED, also_depends_on=("target",)),
     "compare": Job("rank feature selectors and classifiers", LABELLED, also_depends_on=("target",)),
     "retrain": Job("take in new data, and replace the champion model if a challenger passes", OWN_TABLE),

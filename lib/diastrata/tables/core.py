@@ -3,8 +3,10 @@
 from diastrata.tables.declaration import KEY, Table, columns_of
 from diastrata.variables import INGESTED, VARIABLES
 
-# A user's own outcomes, by name: years of follow-up, and whether the event ended it.
-OWN_OUTCOMES = "follow_up map<string,double>, events map<string,boolean>"
+# A user's own outcomes, by name: years of follow-up, and whether the event ended it. Then their repeat visits.
+OWN_OUTCOMES = (
+    "follow_up map<string,double>, events map<string,boolean>, later_visits array<map<string,double>>"
+)
 
 PARTICIPANTS = Table(
     "participants",
@@ -23,13 +25,19 @@ COHORT = Table(
     "prepare",
     "An adult, prepared. `exclusion` is the first rule that excludes them; `imputed` names filled variables.",
     f"{KEY}, {columns_of(VARIABLES.values())}, {OWN_OUTCOMES}, "
-    "has_diabetes boolean, exclusion string, imputed array<string>",
+    "has_diabetes boolean, diabetes_by string, exclusion string, imputed array<string>",
 )
 COHORT_FLOW = Table(
     "cohort_flow",
     "prepare",
     "A rule of eligibility, in one survey.",
     "survey string, step int, rule string, excluded bigint, remaining bigint",
+)
+DIABETES_CRITERIA = Table(
+    "diabetes_criteria",
+    "prepare",
+    "The adults whose diabetes a criterion is the first to show: diagnosis, hba1c, ogtt_glucose, then glucose.",
+    "survey string, diabetes_by string, people bigint",
 )
 METRICS = Table(
     "metrics",

@@ -18,6 +18,7 @@ MEASURED = (
              other_units={"months": (1 / 12, 0.0)}),
     yes_no("on_insulin", "Takes insulin"),
     yes_no("on_pills", "Takes glucose-lowering pills"),
+    yes_no("other_diabetes", "Diabetes other than type 2", "Type 1, gestational or secondary, as recorded."),
     yes_no("gad_positive", "GAD antibodies positive"),
     yes_no("family_history", "Close relative with diabetes"),
     yes_no("hypertension", "Hypertension"),
@@ -66,7 +67,7 @@ DESIGN = (
     category("psu", "Primary sampling unit"),
     yes_no("died", "Died", "By the end of follow-up; null if not linked."),
     Variable("followup_years", "Follow-up", "years", (0, 100), "From the examination to death or censoring.",
-             other_units={"months": (1 / 12, 0.0)}),
+             other_units={"months": (1 / 12, 0.0), "days": (1 / 365.25, 0.0)}),
 )
 
 INDICES = (

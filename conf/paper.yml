@@ -1,0 +1,60 @@
+# The papers' own steps, for replication. Several give wrong answers on real data: see docs/replication.md.
+ingest: {overlap: larger}
+prepare:
+  bridge_assays: false
+  fasting_only: false
+  diagnose_by_glucose: false
+  exclude_pregnant: false
+  exclude_type_1: false
+  doubt_childhood_diagnosis: false
+  hide_injected_insulin: false
+  undiagnosed_onset: impute
+  imputation: six_stages
+  select_on_imputed: true
+cluster:
+  labellings:
+    insulin: null
+    c_peptide: null
+    A: &dset_a
+      hormone: c_peptide
+      requires: [c_peptide, insulin]
+      sexes: pooled
+      outliers: delete
+      use_imputed: true
+      consensus: true
+      force_names: true
+    B: {<<: *dset_a, hormone: insulin, scaling: min_max}
+    tanabe: {hormone: c_peptide, sexes: clustered_apart, outliers: delete, use_imputed: true, force_names: true}
+validate: {labellings: [A, B], grid_search: true, summary: median, voters: luckiest}
+subpopulations:
+  method: map
+  rounds: earliest
+  complete_cases: true
+  authors_coding: true
+  scale: false
+  distinct_rows: false
+  eps: 1.1
+  min_samples: 200
+detect:
+  studies: [diabetes/clinical]
+  complete_cases: true
+  balance: true
+  zeros_missing: false
+  select_on_all_rows: true
+  l1_ratios: [1]
+  svm_gamma: 0.2
+  exact_svm_rows: 5000
+  hidden_units: 1
+  sensitivity: null
+compare:
+  classifiers: [gamboost, rlr, pmr, bglm, plr, glm, sdwd, gbm, gamloess, nb]
+  zeros_missing: false
+  inside_folds: false
+  tune_by: accuracy
+  blocks: measures
+  grids:  # caret's defaults, where the catalogue's differ
+    rlr: {C: [0.5, 1, 2], loss: [L1, L2_dual, L2_primal], tol: [0.001, 0.01, 0.1]}
+    plr: {C: [100000000, 5000, 5]}
+    sdwd: {l1: [0.0004, 0.004, 0.04], l2: [0.1, 0.55, 1]}
+train: {trees: 500, winner: rf15}
+outcomes: {classifier: rf15, hide_hormone: true}

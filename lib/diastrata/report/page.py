@@ -1,0 +1,91 @@
+"""Sections to one self-contained HTML page. It has no scripts, and asks nothing of the network."""
+
+import base64
+import io
+from collections.abc import Mapping
+from importlib import import_module, resources
+from typing import Any
+
+import matplotlib
+import pandas as pd
+from jinja2 import Environment, StrictUndefined
+from matplotlib.figure import Figure
+
+from diastrata.report.parts import PALETTE, Chart, Grid, Section
+from diastrata.report.results import Results
+from diastrata.sources.writing import inert
+
+SIGNATURE = b"<!doctype html>\n<!-- Written by Diastrata -->"
+SECTIONS = (
+    "cohort",
+    "subtypes",
+    "strategies",
+    "validate",
+    "vote",
+    "train",
+    "outcomes_characteristics",
+    "outcomes_prevalence",
+    "outcomes_survival",
+    "outcomes_consistency",
+    "subpopulations",
+    "detect",
+    "compare",
+    "retrain",
+)
+STYLE: Any = {
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.prop_cycle": matplotlib.cycler(color=PALETTE),
+    "legend.frameon": False,
+    "svg.fonttype": "none",  # text stays text, to be edited for a manuscript
+    "svg.hashsalt": "diastrata",
+    "font.family": "sans-serif",
+    "text.parse_math": False,  # a dollar sign in a user's column name is not mathematics
+}
+
+
+def render(results: Results, about: Mapping[str, Any]) -> bytes:
+    """`about` holds `simulated`, `notes`, `runs` and `version`."""
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {"svg": _svg, "csv": _csv, "cells": _cells}
+    environment.tests |= {
+        "grid": lambda part: isinstance(part, Grid),
+        "chart": lambda part: isinstance(part, Chart),
+    }
+    template, style = (
+        resources.files("diastrata.report").joinpath(name).read_text("utf-8")
+        for name in ("page.j2", "page.css")
+    )
+    with matplotlib.rc_context(STYLE):
+        page = environment.from_string(template).render(sections=_sections(results), style=style, **about)
+    return SIGNATURE + page.encode()
+
+
+def _sections(results: Results) -> list[Section]:
+    made = (import_module(f"diastrata.report.sections.{name}").section(results) for name in SECTIONS)
+    return [section for section in made if section]
+
+
+def _cells(rows: pd.DataFrame) -> list[list[str]]:
+    return rows.astype(object).where(rows.notna(), "–").astype(str).to_numpy().tolist()
+
+
+def _svg(figure: Figure) -> str:
+    drawn = io.BytesIO()
+    figure.savefig(
+        drawn, format="svg", metadata={"Creator": None, "Date": None, "Format": None, "Type": None}
+    )
+    return _data_uri("image/svg+xml", drawn.getvalue())
+
+
+def _csv(rows: pd.DataFrame) -> str:
+    text = pd.DataFrame([list(map(str, rows.columns)), *_cells(rows)]).map(inert)
+    return _data_uri("text/csv", text.to_csv(index=False, header=False).encode("utf-8-sig"))
+
+
+def _data_uri(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"

@@ -1,0 +1,54 @@
+"""The tables that are up to date, to report.html."""
+
+import logging
+from datetime import date
+from functools import cache
+
+import pandas as pd
+from pyspark.sql import functions as F
+
+from diastrata import __version__
+from diastrata.errors import NotApplicable
+from diastrata.report import page
+from diastrata.report.parts import listed
+from diastrata.report.results import Results
+from diastrata.runtime import frames
+from diastrata.runtime.run import Run
+from diastrata.tables.core import METRICS, RELEASES
+from diastrata.tables.declaration import Table
+
+log = logging.getLogger(__name__)
+
+
+def execute(run: Run) -> None:
+    ledger = run.output.ledger
+    jobs = [record for record in ledger.jobs.values() if record.job != "report"]
+    if not jobs:
+        raise NotApplicable(f"{run.output.folder} has no results to report. `run` makes them.")
+    current = [record for record in jobs if run.can_use(record)]
+
+    @cache
+    def table(declared: Table) -> pd.DataFrame | None:
+        return run.read(declared).toPandas() if run.has(declared) else None
+
+    estimates = pd.DataFrame(columns=frames.names(METRICS))
+    if run.output.exists(METRICS.name):
+        estimates = (
+            run.read(METRICS).where(F.col("run_id").isin([record.run_id for record in current])).toPandas()
+        )
+    releases = table(RELEASES)
+    simulated = [] if releases is None else releases.loc[releases["simulated"], "survey"].str.upper().unique()
+    about = {
+        "version": __version__,
+        "date": date.today().isoformat(),
+        "simulated": listed(sorted(simulated)),
+        "notes": [*(note for record in current for note in record.notes), *run.record.notes],
+        "runs": pd.DataFrame(
+            {"Job": r.job, "Run": r.run_id, "Seed": r.settings["seed"], "Failed fits": r.failed_fits}
+            for r in current
+        ),
+    }
+    results = Results(
+        table, estimates, {record.job: record.settings.get(record.job, {}) for record in current}
+    )
+    log.info("  %s", run.save("report.html", page.render(results, about), page.SIGNATURE))
