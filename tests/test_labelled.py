@@ -58,7 +58,7 @@ def test_the_positive_class_is_diabetes_whichever_comes_first(tmp_path, case, co
     "values", [[1, 2, 1], [0, 1, 2], ["A", "B", "A"], ["no", "yes", "borderline"], [0, 0, 0]]
 )
 def test_a_target_that_could_be_read_two_ways_is_refused(tmp_path, values):
-    with pytest.raises(InputError, match=r"labelled\.positive"):
+    with pytest.raises(InputError, match=r"detect\.positive"):
         read(saved(tmp_path, age=[50, 40, 60], status=values), "status")
 
 

@@ -11,7 +11,7 @@ BINS = 64
 
 
 class GradientBoosting(BoostedClassifier):
-    """Each tree makes `splits` least-squares splits of a subsample's residuals; a leaf takes a Newton step."""
+    """Each tree makes `splits` least-squares splits of sampled residuals; a leaf takes a Newton step."""
 
     def __init__(
         self,
@@ -73,15 +73,15 @@ def _boost(
             if parent < 0:
                 break
             splits[tree, s, 0], splits[tree, s, 1], splits[tree, s, 2] = parent, column, cut
-            for i in range(rows):
-                leaf[i] = s + 1 if (leaf[i] == parent) & (bins[i, column] > cut) else leaf[i]
+            for row in range(rows):
+                leaf[row] = s + 1 if (leaf[row] == parent) & (bins[row, column] > cut) else leaf[row]
         curvature = np.full(size + 1, 1e-12)
         for i in bag:
             leaves[tree, leaf[i]] += y[i] - p[i]
             curvature[leaf[i]] += p[i] * (1 - p[i])
         leaves[tree] *= rate / curvature
-        for i in range(rows):
-            log_odds[i] += leaves[tree, leaf[i]]
+        for row in range(rows):
+            log_odds[row] += leaves[tree, leaf[row]]
     return splits, leaves
 
 

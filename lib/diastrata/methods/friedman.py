@@ -26,18 +26,20 @@ def friedman(ranks: pd.Series, blocks: int) -> dict[str, float]:
 
 def against_the_best(ranks: pd.Series, blocks: int) -> pd.DataFrame:
     """Each classifier against the best ranked, with p-values adjusted four ways; the best has none."""
-    from statsmodels.stats.multitest import multipletests
-
     ranks = ranks.sort_values(kind="stable")
     z = (ranks.iloc[1:] - ranks.iloc[0]) / np.sqrt(len(ranks) * (len(ranks) + 1) / (6 * blocks))
     p = 2 * stats.norm.sf(z)
-    # Holland and Copenhaver's procedure is the step-down form of Šidák's.
-    methods = {
-        "bonferroni": "bonferroni",
-        "holm": "holm",
-        "hochberg": "simes-hochberg",
-        "holland": "holm-sidak",
+    remaining = np.arange(1, len(p) + 1)  # p falls down the table, and Holm's steps start from its foot
+
+    def step_down(values: np.ndarray) -> np.ndarray:
+        return np.maximum.accumulate(values[::-1])[::-1]
+
+    adjusted = {
+        "p_bonferroni": len(p) * p,
+        "p_holm": step_down(remaining * p),
+        "p_hochberg": np.minimum.accumulate(remaining * p),
+        "p_holland": step_down(1 - (1 - p) ** remaining),
     }
-    with np.errstate(divide="ignore"):
-        adjusted = {f"p_{name}": multipletests(p, method=method)[1] for name, method in methods.items()}
-    return ranks.to_frame("mean_rank").join(pd.DataFrame({"z": z, "p": p, **adjusted}))
+    return ranks.to_frame("mean_rank").join(
+        pd.DataFrame({"p": p, **adjusted}, z.index).clip(upper=1).assign(z=z)
+    )

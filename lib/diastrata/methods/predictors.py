@@ -20,6 +20,7 @@ class Labelled:
     outcome: np.ndarray
     groups: np.ndarray
     left_out: Mapping[str, str] = field(default_factory=dict)  # column -> reason
+    persons: pd.DataFrame | None = None  # for a survey: each row's survey, cycle and person_id
 
     def rows(self, which: np.ndarray) -> Self:
         return replace(
@@ -27,6 +28,7 @@ class Labelled:
             predictors=self.predictors.iloc[which],
             outcome=self.outcome[which],
             groups=self.groups[which],
+            persons=None if self.persons is None else self.persons.iloc[which],
         )
 
     def without(self, reasons: Mapping[str, str]) -> Self:
@@ -59,8 +61,13 @@ def terms(predictors: pd.DataFrame) -> Iterator[Term]:
         if pd.api.types.is_numeric_dtype(predictors[name]):
             yield Term(name)
         else:
-            counts = predictors[name].value_counts().sort_index().sort_values(ascending=False, kind="stable")
-            yield from (Term(name, level) for level in counts[counts >= RARE].index[1:MOST_LEVELS])
+            yield from (Term(name, level) for level in levels(predictors[name])[1:])
+
+
+def levels(cells: pd.Series) -> list[str]:
+    """The commonest first."""
+    counts = cells.value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    return counts[counts >= RARE].index[:MOST_LEVELS].tolist()
 
 
 def matrix(predictors: pd.DataFrame, columns: list[Term]) -> np.ndarray:

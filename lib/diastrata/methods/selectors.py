@@ -99,7 +99,7 @@ class Evidence:
         return statistics
 
     def ranked(self, scores: np.ndarray | list[float]) -> list[int]:
-        """Columns by falling score. The F statistic orders ties, such as the inputs that MDL leaves in one bin."""
+        """Columns by falling score. F orders ties, such as the inputs that MDL leaves in one bin."""
         return np.lexsort((-self.f_statistics, -np.round(scores, 12))).tolist()
 
 
@@ -135,7 +135,7 @@ def chi_square(evidence: Evidence, keep: int) -> list[int]:
 
 
 def relief_f(evidence: Evidence, keep: int) -> list[int]:
-    """How much more an input differs from the nearest rows of the other class than of the same (Kononenko 1994)."""
+    """How much more an input differs from near rows of the other class than of its own (Kononenko 1994)."""
     span = np.ptp(evidence.X, axis=0)
     X = evidence.X / np.where(span > 0, span, 1)
     probes = np.unique(np.linspace(0, len(X) - 1, RELIEF_ROWS).round().astype(int))
@@ -153,7 +153,7 @@ def relief_f(evidence: Evidence, keep: int) -> list[int]:
 
 
 def fcbf(evidence: Evidence, keep: int) -> list[int]:
-    """The fast correlation-based filter (Yu and Liu 2003), padded to `keep` with the best of the redundant."""
+    """The fast correlation-based filter (Yu and Liu 2003), padded to `keep` with the best of the rest."""
     predominant: list[int] = []
     redundant: list[int] = []
     for j in evidence.ranked(evidence.relevance):

@@ -101,4 +101,5 @@ class DetectionModel:
         }
         scaling = Scaling(**{name: np.array(values) for name, values in parts["scaling"].items()})
         detector = Detector(**parts | {"members": members, "scaling": scaling})
-        return cls(**saved | {"detector": detector, "columns": [Term(**term) for term in saved["columns"]]})
+        columns = [Term(**term) for term in saved["columns"]]
+        return cls(**dict(saved, detector=detector, columns=columns))

@@ -20,7 +20,8 @@ CASE = YES | {"diabetes", "diabetic", "t2d", "t2dm", "dm", "case", "present", "d
 CONTROL = NO | {"control", "healthy", "normal", "absent", "none", "alive", "-1"}
 NEVER_ZERO = re.compile(
     r"((fasting|plasma|blood|serum) )*(glucose|insulin)|(systolic |diastolic )?(blood )?pressure|"
-    r"(triceps )?skin ?(fold )?thickness|triceps|bmi|mass|plas|pres|skin|insu|hba1c|sbp|dbp|height|weight|waist"
+    r"(triceps )?skin ?(fold )?thickness|triceps|bmi|mass|plas|pres|skin|insu|"
+    r"hba1c|sbp|dbp|height|weight|waist"
 )
 IDENTIFIER = re.compile(
     r"(.* )?(id|seqn|mrn|identifier)|(patient|subject|record|row)( (no|number))?|index|unnamed 0"
@@ -43,7 +44,7 @@ def read_labelled(
 ) -> tuple[Labelled, list[pd.Series]]:
     """The people whose target is known, and their identifier columns."""
     table = read_table(path)
-    target = _column(table, target, path)
+    target = column_named(list(table), target, path)
     if table.columns[0] == "column_1" and table.sum(numeric_only=True).round().tolist() == list(
         PIMA.values()
     ):
@@ -102,16 +103,12 @@ def never_zero(cells: pd.Series) -> bool:
     )
 
 
-def _column(table: pd.DataFrame, wanted: str, path: str) -> str:
-    matches = [name for name in table if name == wanted] or [
-        n for n in table if n.lower() == wanted.strip().lower()
-    ]
+def column_named(columns: list[str], wanted: str, path: str) -> str:
+    matches = [wanted] if wanted in columns else [n for n in columns if n.lower() == wanted.strip().lower()]
     if len(matches) == 1:
         return matches[0]
-    nearest = difflib.get_close_matches(wanted, list(table), n=12, cutoff=0)
-    raise InputError(
-        f"{path} has no column {wanted!r} for --target. Its columns include {', '.join(nearest)}."
-    )
+    nearest = difflib.get_close_matches(wanted, columns, n=12, cutoff=0)
+    raise InputError(f"{path} has no column {wanted!r}. Its columns include {', '.join(nearest)}.")
 
 
 def _outcome(cells: pd.Series, positive: str | None, note: Callable[[str], None]) -> pd.Series:
@@ -134,7 +131,7 @@ def _outcome(cells: pd.Series, positive: str | None, note: Callable[[str], None]
         )
         raise InputError(
             f"The target {cells.name} has {shown}. It needs people with diabetes and people without; "
-            "name the value that means diabetes with --set labelled.positive=VALUE."
+            "name the value that means diabetes with --set detect.positive=VALUE, or compare.positive."
         )
     note(f"The positive class is {cells.name} = {' or '.join(sorted(cases))}.")
     return text.isin(cases)

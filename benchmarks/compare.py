@@ -1,0 +1,173 @@
+"""`compare` on the Pima table, with Spark already started, against caret and scikit-learn.
+
+    python benchmarks/compare.py diabetes.csv [--cores 2] [--quick]
+
+caret needs Rscript on the PATH, with the packages that compare.R loads (conda-forge has them).
+"""
+
+import argparse
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+import warnings
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.ensemble import GradientBoostingClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.metrics import cohen_kappa_score, make_scorer, recall_score
+from sklearn.model_selection import GridSearchCV, ParameterGrid, PredefinedSplit, cross_validate
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from diastrata.methods import comparison, selectors
+from diastrata.methods.boosting import GradientBoosting
+from diastrata.methods.catalogue import MODELS
+from diastrata.methods.resampling import evaluate, given_folds
+from diastrata.runtime.fan_out import fan_out
+from diastrata.runtime.session import session
+from diastrata.settings import Settings
+from diastrata.settings.loading import load
+from diastrata.sources.labelled import read_labelled
+from diastrata.steps.compare import design_of
+
+CARETS = ["gamboost", "rlr", "pmr", "bglm", "glm", "gbm", "gamloess", "nb"]
+SCORING = {
+    "accuracy": "accuracy",
+    "kappa": make_scorer(cohen_kappa_score),
+    "auroc": "roc_auc",
+    "sensitivity": "recall",
+    "specificity": make_scorer(recall_score, pos_label=0),
+    "log_loss": "neg_log_loss",
+}
+
+
+class Select(TransformerMixin, BaseEstimator):
+    def __init__(self, selector, keep):
+        self.selector = selector
+        self.keep = keep
+
+    def fit(self, X, y):
+        self.columns_ = sorted(getattr(selectors, self.selector)(selectors.Evidence(X, y), self.keep))
+        return self
+
+    def transform(self, X):
+        return X[:, self.columns_]
+
+
+def timed(work):
+    started = time.perf_counter()
+    result = work()
+    return time.perf_counter() - started, result
+
+
+def ours(spark, people, folds, design):
+    with tempfile.TemporaryDirectory() as kept_in:
+        on_spark = partial(fan_out, spark, kept_in=kept_in, wave=Settings().spark.wave)
+        rows = evaluate([comparison.study(people, given_folds(folds, 0), design)], on_spark)
+    assert rows["error"].isna().all()
+    return comparison.tuned(rows, design)
+
+
+def scikit_learn(people, folds, design, cores):
+    """The same estimators, grids and inner folds, each pair as a pipeline."""
+    aurocs = {}
+    for selector in design.selectors:
+        for name in design.classifiers:
+            candidates = [
+                MODELS[name].build(0, **values) for values in ParameterGrid(dict(MODELS[name].grid))
+            ]
+            model = candidates[0]
+            if len(candidates) > 1:
+                search = {"scoring": "neg_log_loss", "cv": design.inner_folds}
+                model = GridSearchCV(Pipeline([("model", model)]), {"model": candidates}, **search)
+            select = Select(selector, design.features_kept)
+            pipeline = make_pipeline(SimpleImputer(strategy="median"), StandardScaler(), select, model)
+            X, split = people.predictors.to_numpy(), PredefinedSplit(folds)
+            scores = cross_validate(pipeline, X, people.outcome, cv=split, scoring=SCORING, n_jobs=cores)
+            aurocs[selector, name] = scores["test_auroc"].mean()
+    return pd.Series(aurocs).rename_axis(comparison.PAIR)
+
+
+def caret(people, folds, subsets, cores):
+    """Its seconds, less R's start, and AUROCs. It gets z-scores, on which its solvers are fastest."""
+    scaled = (people.predictors - people.predictors.mean()) / people.predictors.std()
+    with tempfile.TemporaryDirectory() as folder:
+        table, listed, results = (Path(folder, name) for name in ("table.csv", "subsets.txt", "results.csv"))
+        scaled.assign(outcome=people.outcome, fold=folds).to_csv(table, index=False)
+        listed.write_text("".join(",".join(features) + "\n" for features in subsets))
+        command = ["Rscript", Path(__file__).with_suffix(".R"), table, listed, str(cores), results]
+        subprocess.run(
+            command, check=True, env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+        )
+        rows = pd.read_csv(results)
+    rows["selector"] = subsets.index[rows["subset"] - 1]
+    return rows["seconds"].iloc[0], rows.set_index(comparison.PAIR)["auroc"]
+
+
+def show(peer, seconds, aurocs, our_seconds, our_folds):
+    gaps = (our_folds.groupby(comparison.PAIR)["auroc"].mean() - aurocs).dropna().abs()
+    print(f"{peer}: {seconds:.1f} s against our {our_seconds:.1f} s, {seconds / our_seconds:.1f}x")
+    print(
+        f"  AUROC gap over {len(gaps)} pairs: mean {gaps.mean():.4f}, most {gaps.max():.4f} {gaps.idxmax()}"
+    )
+
+
+def boosting_kernel(people):
+    X, y = people.predictors.to_numpy(), people.outcome
+    trees = {"n_estimators": 150, "subsample": 0.5, "learning_rate": 0.1}
+    models = {
+        "ours": GradientBoosting(splits=3, **trees),
+        "XGBoost": MODELS["xgboost"].build(0, max_depth=0, max_leaves=4, grow_policy="lossguide", **trees),
+        "scikit-learn": GradientBoostingClassifier(max_leaf_nodes=4, min_samples_leaf=10, **trees),
+    }
+    seconds = {
+        name: min(timed(partial(model.fit, X, y))[0] for _ in range(5)) for name, model in models.items()
+    }
+    print("One GBM fit:", ", ".join(f"{seconds[n] / seconds['ours']:.1f}x {n}" for n in list(models)[1:]))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "table", nargs="?", default=f"{os.environ.get('DIASTRATA_TEST_DATA')}/pima/diabetes.csv"
+    )
+    parser.add_argument("--cores", type=int, default=os.cpu_count())
+    parser.add_argument("--quick", action="store_true", help="one selector")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    narrowed = {"selectors": ["cfs"]} if options.quick else {}
+    default = replace(design_of(Settings().compare), **narrowed)
+    paper = replace(design_of(load(["paper"]).compare), classifiers=CARETS, **narrowed)
+    with_gaps, with_zeros = (
+        read_labelled(options.table, "Outcome", None, z, lambda _: None)[0] for z in (True, False)
+    )
+    folds = np.arange(len(with_gaps.outcome)) % 10
+
+    spark = session(Settings(spark={"master": f"local[{options.cores}]"}))
+    warm_up = replace(default, selectors=["anova"], inner_folds=2)
+    ours(spark, with_gaps, folds, warm_up)
+    scikit_learn(with_gaps, folds, replace(warm_up, classifiers=["gbm", "xgboost"]), options.cores)
+
+    seconds, results = timed(lambda: ours(spark, with_gaps, folds, default))
+    theirs = timed(lambda: scikit_learn(with_gaps, folds, default, options.cores))
+    show("Defaults, scikit-learn's cross_validate", *theirs, seconds, results)
+    if shutil.which("Rscript"):
+        seconds, results = timed(lambda: ours(spark, with_zeros, folds, paper))
+        subsets = comparison.distinct_subsets(results).groupby("selector")["features"].first()
+        show(
+            "The paper's settings, caret", *caret(with_zeros, folds, subsets, options.cores), seconds, results
+        )
+    else:
+        print("caret: not run, since Rscript is not on the PATH")
+    boosting_kernel(with_zeros)
+
+
+if __name__ == "__main__":
+    main()

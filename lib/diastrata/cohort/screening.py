@@ -1,0 +1,42 @@
+"""Who in a prepared survey can be screened for diabetes, and by what.
+
+Features are listed, never excluded: glucose, HbA1c, hormones, treatment, diet and whatever else follows
+from a diagnosis are simply not here.
+"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from diastrata.variables import PERSON
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+# fmt: off
+QUESTIONS = ("age", "sex", "ethnicity", "family_history", "hypertension", "ever_smoked", "smokes",
+             "education", "wealth", "residence", "bmi", "waist", "height")
+CLINICAL = (*QUESTIONS, "systolic", "diastolic", "cholesterol", "hdl", "creatinine", "uric_acid", "alt",
+            "ast", "ggt", "haemoglobin", "white_cells")
+# fmt: on
+FEATURE_SETS = {"questions": QUESTIONS, "clinical": CLINICAL}
+# Only those who fasted have these, and more of them are found to have diabetes: a gap would be a clue.
+FASTING_LIPIDS = ("triglycerides", "ldl")
+TESTS = ("hba1c", "glucose", "random_glucose")
+
+
+def screened(cohort: "DataFrame", target: str, features: Sequence[str]) -> "DataFrame":
+    """Tested adults with a BMI who are not pregnant; for `undiagnosed`, those never told of diabetes.
+
+    Imputed values are gaps again, since imputation draws on glucose and HbA1c.
+    """
+    from pyspark.sql import Column
+    from pyspark.sql import functions as F
+
+    def measured(name: str) -> Column:
+        return F.when(~F.array_contains("imputed", name).eqNullSafe(True), F.col(name))
+
+    tested = F.coalesce(*map(measured, TESTS)).isNotNull() & F.col("has_diabetes").isNotNull()
+    eligible = tested & measured("bmi").isNotNull() & ~F.col("pregnant").eqNullSafe(True)
+    if target == "undiagnosed":
+        eligible &= ~F.col("diagnosed")
+    return cohort.where(eligible).select(*PERSON, "has_diabetes", *(measured(n).alias(n) for n in features))
