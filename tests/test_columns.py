@@ -9,6 +9,7 @@ from diastrata.errors import InputError
 from diastrata.sources.columns import recognise
 from diastrata.sources.headers import READABLE, parse, unit_in
 from diastrata.sources.own_cohort import read_cohort
+from diastrata.variables.clinical import MEASURED
 
 PEOPLE = clinic(200)
 
@@ -46,6 +47,11 @@ def read(columns, mapping=None):
 )
 def test_headers(header, variable, unit):
     assert (parse(header), unit_in(header)) == (variable, unit)
+
+
+@pytest.mark.parametrize("variable", MEASURED, ids=lambda variable: variable.name)
+def test_each_variable_is_known_by_its_own_title(variable):
+    assert parse(variable.title) == variable.name and unit_in(variable.title) == (variable.unit or None)
 
 
 @given(st.sampled_from(["hba1c", "glucose", "insulin", "c_peptide", "hdl", "waist"]), st.data())
@@ -100,7 +106,7 @@ def test_doubt_is_an_error_that_names_the_column(columns, message):
     ],
 )  # fmt: skip
 def test_codes_words_and_limits(columns, mapping, name, expected):
-    assert read(columns, mapping)[name].tolist() == pytest.approx(expected, rel=1e-3, nan_ok=True)
+    assert read(columns, mapping)[name].tolist() == pytest.approx(expected, abs=1e-3, nan_ok=True)
 
 
 @pytest.mark.parametrize(

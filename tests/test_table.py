@@ -34,6 +34,7 @@ def saved(folder, content, name="table.csv"):
         CLEAN.encode("cp1252"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace(",", ", "),
+        CLEAN + "Total,,55.75\n",
         CLEAN.replace("\n", ",\n"),
         "Clinic export,,\nPrinted,2024-01-31,\n,,\n" + CLEAN.replace("\n123", "\n\n,,\n123") + "\n\n",
         CLEAN.replace("\n123", "\nid,name,bmi\n123"),
@@ -78,6 +79,12 @@ def test_pima_with_and_without_a_header(real_data):
     bare, named = (read_table(real_data / "pima" / f) for f in ("pima-indians-diabetes.data.csv", "diabetes.csv"))
     assert list(bare.columns[:2]) == ["column_1", "column_2"]
     assert np.array_equal(bare, pd.read_csv(real_data / "pima/diabetes.csv")) and np.array_equal(bare, named)
+
+
+def test_a_row_of_units_joins_the_header(tmp_path):
+    read = read_table(saved(tmp_path, "id,Glucose,Height,Sex\n,mg/dL,m,-\n1,140,1.7,M\n"))
+    assert read.to_dict("records") == [{"id": 1, "Glucose (mg/dL)": 140, "Height (m)": 1.7, "Sex": "M"}]
+    assert len(read_table(saved(tmp_path, "Sex,HbA1c\nM,7.5%\nF,8%\n"))) == 2
 
 
 def test_rows_named_by_r_keep_their_columns(tmp_path):

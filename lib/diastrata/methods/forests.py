@@ -79,7 +79,7 @@ class ForestImputer:
         logs = np.log1p(values[:, is_target])
         spreads = np.maximum(logs.std(axis=0), 1e-9)
         forest = RandomForestRegressor(trees, min_samples_leaf=5, max_features=1 / 3, random_state=seed)
-        return cls(names, targets, medians, spreads, forest.fit(values[:, ~is_target], logs / spreads))
+        return cls(names, targets, medians, spreads, forest.fit(values[:, ~is_target], np.squeeze(logs / spreads)))
 
     def transform(self, people: pd.DataFrame) -> pd.DataFrame:
         values = numbers(people, self.names)
@@ -87,7 +87,7 @@ class ForestImputer:
         guesses = np.where(gaps, self.medians, values)
         if (rows := gaps[:, is_target].any(axis=1)).any():
             predicted = self.forest.predict(guesses[rows][:, ~is_target])
-            guesses[np.ix_(rows, is_target)] = np.expm1(predicted * self.spreads)
+            guesses[np.ix_(rows, is_target)] = np.expm1(predicted.reshape(rows.sum(), -1) * self.spreads)
         return pd.DataFrame(np.where(gaps, guesses, values), columns=self.names)
 
 
@@ -125,7 +125,7 @@ class ImputedForest:
         hormone: homa2.Hormone,
         size: int = 15,
         seed: int = 0,
-        effort: Effort = Effort(),  # noqa: B008 (frozen)
+        effort: Effort = Effort(),
         imputer: ForestImputer | None = None,
     ) -> "ImputedForest":
         """`imputer` lets forests of several sizes share one."""

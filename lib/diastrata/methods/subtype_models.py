@@ -123,7 +123,7 @@ def estimates(values: pd.DataFrame, folds: pd.DataFrame, fold_count: int) -> pd.
     single = values[~crossed].rename(columns={"value": "estimate"}).assign(resamples=1).reset_index(drop=True)
     for row in single.dropna(subset="people").itertuples():
         interval = metrics.wilson(round(row.estimate * row.people), int(row.people))
-        single.loc[row.Index, ["lower", "upper"]] = interval["lower"], interval["upper"]
+        single.loc[row.Index, ["estimate", "lower", "upper"]] = interval
     # One fold is too small for ten bins: noise alone would look like miscalibration.
     errors = folds.groupby([*KEYS, "repeat"]).apply(
         lambda rows: calibration_error(*pooled(rows)), include_groups=False

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import tempfile
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -29,13 +30,15 @@ def register(settings: Settings, run_id: str, model: Model, name: str, provenanc
 
     with tracking.explained(settings), tempfile.TemporaryDirectory() as scratch:
         Path(scratch, MODEL_FILE).write_text(Loaded(model, name, f"run {run_id}", provenance).to_json())
-        mlflow.pyfunc.save_model(
-            f"{scratch}/model",
-            loader_module=__name__,
-            data_path=f"{scratch}/{MODEL_FILE}",
-            signature=signature(model),
-            pip_requirements=[f"diastrata=={__version__}"],
-        )
+        # MLflow asks for an input example, which would be a patient's row.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            mlflow.pyfunc.save_model(
+                f"{scratch}/model",
+                loader_module=__name__,
+                data_path=f"{scratch}/{MODEL_FILE}",
+                signature=signature(model),
+                pip_requirements=[f"diastrata=={__version__}"],
+            )
         client = tracking.client(settings)
         client.log_artifacts(run_id, f"{scratch}/model", name)
         if not _exists(settings, name):
@@ -68,12 +71,12 @@ def load(settings: Settings, model: str) -> Loaded:
     if "://" not in model and files.exists(f"{model}/data/{MODEL_FILE}"):
         return _download(settings, files.absolute(model))
     store = tracking.uri(settings)
-    if store.endswith("/mlflow.db") and not settings.tracking.uri and "MLFLOW_TRACKING_URI" not in os.environ:
-        if not files.exists(f"{settings.output}/mlflow.db"):
-            raise InputError(
-                f"The model {model!r} is not built in, and {settings.output} has no model registry. "
-                "Use `andis`, or give the --output of a run that included `train`."
-            )
+    in_output = not (settings.tracking.uri or os.environ.get("MLFLOW_TRACKING_URI"))
+    if in_output and not files.exists(f"{settings.output}/mlflow.db"):
+        raise InputError(
+            f"The model {model!r} is not built in, and the folder {settings.output} has no model registry. "
+            "Use `andis`, or give the --output of a run that included `train`."
+        )
     named = settings.train.model_name if model == CHAMPION else model.removeprefix("models:/")
     parts = re.fullmatch(r"([^/@:]+)(?:/(\d+)|@([\w-]+))?", named)
     if not parts:

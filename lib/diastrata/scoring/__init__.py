@@ -58,4 +58,7 @@ def apply(frame: Any, loaded: Loaded, columns: Columns = None) -> Any:
     else:
         raise InputError(f"Expected a pandas or Spark DataFrame, not {type(frame).__name__}.")
     log.info("Columns were read as:\n%s", scorer.layout.describe())
+    if unread := [str(header) for header in frame.columns if str(header) not in scorer.layout.columns]:
+        more = f" and {len(unread) - 20} more" if len(unread) > 20 else ""
+        log.info("Not read, and passed on as they are: %s%s", ", ".join(unread[:20]), more)
     return scored

@@ -1,4 +1,4 @@
-"""Refit the built-in model: python -m diastrata.scoring.refit_andis OUTPUT/tables/cohort > conf/andis.json"""
+"""Refit the built-in model: python -m diastrata.scoring.refit_andis OUTPUT/tables/cohort conf/andis.json"""
 
 import sys
 from hashlib import sha256
@@ -6,6 +6,7 @@ from hashlib import sha256
 import numpy as np
 import pandas as pd
 
+from diastrata import files
 from diastrata.methods.integrated import IntegratedRule
 from diastrata.methods.measured import numbers, without_imputed
 from diastrata.methods.subtypes import ANDIS, five_columns, sex_numbers
@@ -39,4 +40,5 @@ def refit(cohort: pd.DataFrame) -> Loaded:
 
 
 if __name__ == "__main__":
-    print(refit(read_table(sys.argv[1])).to_json())
+    cohort_table, target = sys.argv[1:]
+    files.write(target, refit(read_table(cohort_table)).to_json().encode())

@@ -51,6 +51,10 @@ class OwnColumns:
     headers: dict[str, str]
     mark: str | None
 
+    @property
+    def columns(self) -> set[str]:
+        return set(self.headers.values())
+
     def has(self, name: str) -> bool:
         return name in self.headers
 

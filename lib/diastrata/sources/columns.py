@@ -32,6 +32,10 @@ class Layout:
     readings: Mapping[str, Reading]
     notes: tuple[str, ...] = ()
 
+    @property
+    def columns(self) -> set[str]:
+        return {reading.column for reading in self.readings.values()}
+
     def has(self, name: str) -> bool:
         return name in self.readings or set(SOURCES.get(name, [name])) <= self.readings.keys()
 

@@ -4,17 +4,16 @@ import re
 import unicodedata
 
 from diastrata.variables import INGESTED
+from diastrata.variables.clinical import MEASURED
 from diastrata.variables.declaration import category, yes_no
 
 # Besides the dictionary's variables, a table can say who its people are.
-READABLE = INGESTED | {
-    variable.name: variable
-    for variable in (
-        category("person_id", "Identifier"),
-        yes_no("has_diabetes", "Has diabetes", "Diagnosed or not."),
-        category("diabetes_type", "Type of diabetes", "type 1", "type 2", "other", "none"),
-    )
-}
+WHO = (
+    category("person_id", "Identifier"),
+    yes_no("has_diabetes", "Has diabetes", "Diagnosed or not."),
+    category("diabetes_type", "Type of diabetes", "type 1", "type 2", "other", "none"),
+)
+READABLE = INGESTED | {variable.name: variable for variable in WHO}
 
 # Headers as `parse` leaves them: lower case, with no unit, filler word, space or punctuation.
 ALIASES = {
@@ -131,12 +130,13 @@ def plain(text: object) -> str:
         unicodedata.normalize("NFKD", str(text).casefold()).replace("\u03bc", "u").replace("\u03b2", "b")
     )
     words = "".join(letter for letter in letters if not unicodedata.combining(letter)).split()
-    return re.sub(r"^(\d+)[.,]0+$", r"\1", " ".join(words))
+    text = re.sub(r"(?<=/[md]) (?=l\b)", "", " ".join(words))  # "mg/d l", from a header split at its capitals
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", text).removesuffix(".")
 
 
 def unit_in(text: str) -> str | None:
-    """Our spelling of the first unit that the text names."""
-    found = _UNIT.search(plain(text))
+    """Our spelling of the last unit that the text names."""
+    found = [None, *_UNIT.finditer(plain(text))][-1]
     return None if found is None else list(UNITS)[found.lastindex - 1] if found.lastindex else "%"
 
 
@@ -147,11 +147,11 @@ def _key(header: str) -> str:
     return re.sub(r"^(?:fasting)?(?:blood|plasma)?(?=glucose|sugar|insulin|cpep)|(?<=^age)at", "", key)
 
 
+# A survey's design variables and items are known by their exact names alone.
 _VARIABLE_OF = {
-    key: name
-    for name, variable in READABLE.items()
-    for key in (_key(name), _key(variable.label), *ALIASES.get(name, "").split())
-    if key
+    key: variable.name
+    for variable in (*MEASURED, *WHO)
+    for key in (_key(variable.name), _key(variable.label), *ALIASES.get(variable.name, "").split())
 }
 
 

@@ -12,7 +12,7 @@ from diastrata.sources.headers import READABLE, YES_NO, plain, unit_in
 from diastrata.variables.declaration import Variable
 
 Columns = str | os.PathLike[str] | Mapping[str, Any] | None
-OTHER_KEYS = ("outcomes",)  # read by `ingest`, and of no concern to scoring
+OTHER_KEYS = ("outcomes", "visit")  # read by `ingest`, and of no concern to scoring
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ MISSING = frozenset(
 )
 _WITH_POINT = r"[+-]?(?:\d+|[1-9]\d{0,2}(?:,\d{3})+)?(?:\.\d*)?(?:[eE][+-]?\d+)?"
 _WITH_COMMA = r"[+-]?(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)?(?:,\d*)?(?:[eE][+-]?\d+)?"
-_GROUPING_SPACE = r"(?<=\d)[\s'’](?=\d{3}(?!\d))"
+_GROUPING_SPACE = r"(?<=\d)[\s'\u2019](?=\d{3}(?!\d))"
 # A number would lose the leading zeros, or the digits past a float's fifteen.
 _IDENTIFIER = r"0\d+|\d{16,}"
 
@@ -24,7 +24,7 @@ def _readings(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """Each cell's value if the decimal mark is a point, and if it is a comma."""
     codes, distinct = pd.factorize(cells)
     text = as_text(pd.Series(distinct, dtype=object)).fillna("").astype(object)
-    text = text.str.replace(_GROUPING_SPACE, "", regex=True).str.replace("−", "-")
+    text = text.str.normalize("NFKC").str.replace(_GROUPING_SPACE, "", regex=True).str.replace("−", "-")
 
     def read(pattern: str, thousands: str) -> np.ndarray:
         digits = text[text.str.fullmatch(pattern).astype(bool)].str.replace(thousands, "")
@@ -71,6 +71,8 @@ def typed(cells: pd.Series, mark: str | None = None) -> pd.Series:
     is_text = cells.dtype == object or pd.api.types.is_string_dtype(cells)
     if not is_text or kind in ("boolean", "date", "datetime"):
         return cells.infer_objects()
+    if kind == "mixed" and not cells.map(pd.api.types.is_scalar).all():  # lists or maps, from Parquet
+        return cells
     codes, distinct = pd.factorize(cells, use_na_sentinel=False)
     text = as_text(pd.Series(distinct, dtype=object))
     numbers = to_numbers(text, mark)

@@ -13,6 +13,7 @@ import pandas as pd
 
 from diastrata import files
 from diastrata.errors import InputError
+from diastrata.sources.headers import plain, unit_in
 from diastrata.sources.numbers import as_text, decimal_mark, to_numbers, typed
 
 MAX_BYTES = 2**30
@@ -21,6 +22,7 @@ PARQUET = (".parquet", ".pq")
 STATISTICAL = {".dta": "dta", ".sav": "sav", ".zsav": "sav", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
 _SEPARATORS = "\t;|,"  # a tie goes to the first, since a comma may be a decimal mark
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_TOTALS = ("total", "totals", "grand total", "sum")
 _TOP = 100  # the rows that decide the separator and the header
 
 
@@ -32,7 +34,7 @@ def read_table(path: str | os.PathLike[str]) -> pd.DataFrame:
 
 
 def read_cells(path: str | os.PathLike[str]) -> pd.DataFrame:
-    """The table's cells as they were saved, without its title or empty rows.
+    """The table's cells as they were saved, less its title, empty rows and total. Units join the header.
 
     A file with no header gets the names column_1, column_2 ... `book.xlsx#Visits` names a sheet.
     """
@@ -172,7 +174,19 @@ def _under_header(grid: pd.DataFrame) -> pd.DataFrame:
                 "Put quotation marks around any value that holds the separator."
             )
         header = header.shift(1, fill_value="")  # R's write.table gives its row numbers no name
-    return body[(body != header).any(axis=1)].set_axis(_names(list(header)), axis=1)
+    body = body[(body != header).any(axis=1)]
+    if len(body) and _are_units(units := as_text(body.iloc[0]).dropna()):
+        header = pd.Series({at: f"{name} ({units[at]})" if at in units else name for at, name in header.items()})
+        body = body.iloc[1:]
+    if len(body) and plain(body.iloc[-1, 0]).rstrip(":") in _TOTALS:
+        body = body.iloc[:-1]
+    return body.set_axis(_names(list(header)), axis=1)
+
+
+def _are_units(cells: pd.Series) -> bool:
+    """A lone M or m is more likely a sex than metres."""
+    units = [unit_in(cell) for cell in cells]
+    return len(set(units) - {None, "m"}) > 0 and units.count(None) <= len(units) / 3 and not cells.str.match(r"[<>-]?[\d.,]+(?![\d.,]*[\^/⁹])").any()
 
 
 def _first_row(grid: pd.DataFrame, filled: pd.DataFrame) -> tuple[int, bool]:

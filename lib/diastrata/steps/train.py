@@ -11,7 +11,7 @@ from diastrata.methods.forest_insight import insights
 from diastrata.methods.forests import ROUTINE, Effort, class_numbers
 from diastrata.methods.holdout import held_out
 from diastrata.methods.measured import without_imputed
-from diastrata.methods.resampling import Plan, Row, Study, cross_validation, evaluate, given_folds
+from diastrata.methods.resampling import Plan, Row, Study, cross_validation, evaluate
 from diastrata.methods.subtype_models import (
     CROSS_VALIDATION,
     Labelled,
@@ -24,7 +24,7 @@ from diastrata.methods.subtype_models import (
     predictions,
 )
 from diastrata.methods.subtypes import SUBTYPES, CentroidRule, five_columns
-from diastrata.runtime import registry
+from diastrata.runtime import frames, registry
 from diastrata.runtime.run import Run
 from diastrata.scoring.subtypes import CONTEXT, SubtypeModel, fully_measured
 from diastrata.settings import Settings
@@ -48,38 +48,30 @@ def execute(run: Run) -> None:
     settings = run.settings.train
     labellings = read_labellings(run)
     main = max(labellings, key=lambda name: len(labellings[name].truth))
-    studies = [
-        study for name, data in labellings.items() for study in _studies(run, name, data, name == main)
-    ]
-    results = evaluate(studies, run.fan_out)
-    results = results[results["error"].isna()]
+    results = evaluate(_studies(run, labellings, main), run.fan_out)
     if "probabilities" not in results:
         raise InputError("Every fit failed, so there is no model to register.")
-    folds = results[results["validation"].notna()]
-    folds = folds.assign(
-        repeat=np.where(folds["validation"] == CROSS_VALIDATION, folds["resample"] // settings.folds, 0)
-    )
+    folds = results[results["probabilities"].notna()]
+    folds = folds.assign(repeat=folds["resample"] // settings.folds)
     values = pd.DataFrame(judged_folds(folds, settings.coverage, settings.undecidable_below))
 
     winner = settings.winner or _most_accurate(values[values["dataset"] == main])
     model = fit_for_registry(winner, labellings[main], run.settings)
-    values = pd.concat(
-        [values, pd.DataFrame(on_hold_out(model, labellings[main])).assign(dataset=main, model=winner)]
-    )
+    final = pd.DataFrame(on_hold_out(model, labellings[main])).assign(dataset=main, model=winner)
+    values = pd.concat([values, final])
+    run.write(METRICS, estimates(values, folds, settings.folds))
+    run.write(TRAIN_RESAMPLES, values.drop(columns="people"))
+
     version = register(run, model, winner, main)
     if is_first := registry.aliased(run.settings, settings.model_name) is None:
         run.promote(settings.model_name, version)
     role = "the champion" if is_first else "not the champion, which only `retrain` replaces"
     run.note(f"Registered {winner} as {settings.model_name} version {version}: {role}.")
 
-    registered = {"labelling": main, "figure": "registered", "series": winner, "label": settings.model_name}
-    figures = results[results["validation"].isna()].rename(columns={"dataset": "labelling"})
-    figures = pd.concat([figures, pd.DataFrame([*curves(folds), registered | {"x": float(version)}])])
-    run.write(METRICS, estimates(values, folds, settings.folds))
-    run.write(TRAIN_RESAMPLES, values.drop(columns="people"))
-    run.write(
-        TRAIN_FIGURES, figures.reindex(columns=["labelling", "figure", "series", "label", "x", "y", "people"])
-    )
+    registered = {"figure": "registered", "series": winner, "label": settings.model_name, "x": int(version)}
+    figures = results[results["validation"].isna() & results["error"].isna()].assign(labelling=main)
+    figures = pd.concat([figures, pd.DataFrame([*curves(folds), {"labelling": main, **registered}])])
+    run.write(TRAIN_FIGURES, figures.reindex(columns=frames.names(TRAIN_FIGURES)))
 
 
 def read_labellings(run: Run) -> dict[str, Labelled]:
@@ -99,7 +91,7 @@ def read_labellings(run: Run) -> dict[str, Labelled]:
         members = subtypes.where(subtypes["labelling"] == name).select(*PERSON, "subtype")
         people = run.sample(cohort.select(*PERSON, *variables).join(members, list(PERSON)), settings.fit_rows)
         truth = class_numbers(people["subtype"])
-        if rule.names != SUBTYPES or np.bincount(truth, minlength=len(SUBTYPES)).min() < FEWEST_OF_A_SUBTYPE:
+        if rule.names != SUBTYPES or not _has_every_subtype(truth):
             run.note(
                 f"No model is trained on {name}: it lacks {FEWEST_OF_A_SUBTYPE} people of each named subtype."
             )
@@ -144,48 +136,53 @@ def register(run: Run, model: SubtypeModel, kind: str, labelling: str) -> str:
     return registry.register(run.settings, run.id, model, run.settings.train.model_name, provenance)
 
 
-def _studies(run: Run, name: str, data: Labelled, with_insights: bool) -> Iterator[Study]:
+def _studies(run: Run, labellings: dict[str, Labelled], main: str) -> Iterator[Study]:
     settings, seed = run.settings.train, run.settings.seed
-
-    def comparison(validation: str, people: Labelled, plan: Plan) -> Study:
-        fit = partial(predictions, settings.models, people, effort(settings))
-        return Study({"dataset": name, "validation": validation}, plan, fit, batch=1)
-
-    if with_insights and "rf15" in settings.models:
+    external = read_cohort(run.settings.input, run.settings.columns) if run.settings.input else None
+    if "rf15" in settings.models:
+        data = labellings[main]
         fit = partial(insights, data, effort(settings), settings.undecidable_below, settings.map_people)
-        yield Study({"dataset": name, "validation": None}, _split(held_out(data.people), seed), fit)
-    yield comparison(
-        CROSS_VALIDATION, data, cross_validation(data.truth, settings.folds, seed, settings.repeats)
-    )
-    cycles = sorted(set(data.people["cycle"]))
-    later = (
-        data.people["cycle"].isin(settings.external_cycles or cycles[-max(len(cycles) // 4, 1) :]).to_numpy()
-    )
-    if later.any() and np.bincount(data.truth[~later], minlength=len(SUBTYPES)).min() >= FEWEST_OF_A_SUBTYPE:
-        run.note(f"The held-out cycles of {name} are {', '.join(sorted(set(data.people['cycle'][later])))}.")
-        yield comparison("held_out_cycles", data, _split(later, seed))
-    if run.settings.input and (both := _with_external(run, name, data)):
-        yield comparison("external_cohort", both, _split(np.arange(len(both.truth)) >= len(data.truth), seed))
+        yield Study({"dataset": main, "validation": None}, _split(held_out(data.people), seed), fit)
+    for name, data in labellings.items():
+        plans = {CROSS_VALIDATION: (data, cross_validation(data.truth, settings.folds, seed, settings.repeats))}
+        if (later := _later_cycles(run, name, data)) is not None:
+            plans["held_out_cycles"] = data, _split(later, seed)
+        if external is not None and (both := _followed_by(run, name, data, external)):
+            plans["external_cohort"] = both, _split(np.arange(len(both.truth)) >= len(data.truth), seed)
+        for validation, (people, plan) in plans.items():
+            fit = partial(predictions, settings.models, people, effort(settings))
+            yield Study({"dataset": name, "validation": validation}, plan, fit, batch=1)
 
 
 def _split(test: np.ndarray, seed: int) -> Plan:
-    return Plan(1, seed, given_folds(np.where(test, 0, 1), seed).counts)
+    return Plan(1, seed, lambda _number, _random: np.where(test, 0, 1))
 
 
-def _with_external(run: Run, name: str, data: Labelled) -> Labelled | None:
-    """These people, followed by those of the user's cohort to whom the labelling's rule can give a subtype."""
-    assert run.settings.input
-    external = fully_measured(read_cohort(run.settings.input, run.settings.columns), data.rule.hormone)
-    if external.empty:
-        run.note(
-            f"Nobody in --input has sex and all five variables by {data.rule.hormone}, so {name} is not tested on it."
-        )
+def _later_cycles(run: Run, name: str, data: Labelled) -> np.ndarray | None:
+    """Who is in the held-out cycles, if that leaves enough people to fit on."""
+    cycles = sorted(set(data.people["cycle"]))
+    asked = run.settings.train.external_cycles or cycles[-max(len(cycles) // 4, 1) :]
+    later = data.people["cycle"].isin(asked).to_numpy()
+    if not later.any() or not _has_every_subtype(data.truth[~later]):
+        run.note(f"{name} is not validated on held-out cycles: it has {', '.join(cycles)}.")
         return None
-    external = external.sample(
-        min(len(external), run.settings.train.fit_rows), random_state=run.settings.seed
-    )
-    people = pd.concat([data.people, external[external.columns.intersection(data.people.columns)]])
+    run.note(f"The held-out cycles of {name} are {', '.join(cycle for cycle in cycles if cycle in asked)}.")
+    return later
+
+
+def _followed_by(run: Run, name: str, data: Labelled, cohort: pd.DataFrame) -> Labelled | None:
+    """These people, and then those of a user's cohort to whom the labelling's rule can give a subtype."""
+    external = fully_measured(cohort, data.rule.hormone).drop_duplicates("person_id")
+    run.note(f"{len(external):,} people in --input have sex and all five variables of {name}.")
+    if external.empty:
+        return None
+    external = external.sample(min(len(external), run.settings.train.fit_rows), random_state=run.settings.seed)
+    people = pd.concat([data.people, external.filter(data.people.columns).dropna(axis=1, how="all")])
     return Labelled(people, np.concatenate([data.truth, class_numbers(data.rule.label(external))]), data.rule)
+
+
+def _has_every_subtype(truth: np.ndarray) -> bool:
+    return bool(np.bincount(truth, minlength=len(SUBTYPES)).min() >= FEWEST_OF_A_SUBTYPE)
 
 
 def _most_accurate(values: pd.DataFrame) -> str:
