@@ -1,60 +1,44 @@
 """Design-based proportions for stratified cluster samples, by Taylor linearisation.
 
-An estimate needs only each sampling unit's weighted totals, so Spark can reduce a survey of any
-size to a few rows a unit first.
+An estimate needs only each sampling unit's weighted totals, so Spark can reduce a survey of any size to a
+few rows a unit first.
 """
-
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import special, stats
-
-UNIT = ["stratum", "psu"]
+from scipy import special
 
 
-@dataclass(frozen=True)
-class Proportion:
-    estimate: float
-    standard_error: float
-    lower: float
-    upper: float
-    degrees_of_freedom: int
+def proportions(rows: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    """Each domain's weighted mean of a value between 0 and 1, with its 95% logit interval, indexed by `by`.
 
-    @property
-    def effective_size(self) -> float:
-        """The size of the simple random sample that would be as precise."""
-        variance = self.standard_error**2
-        return self.estimate * (1 - self.estimate) / variance if variance else np.inf
-
-
-def proportion(domain: pd.DataFrame, units_in_stratum: pd.Series) -> Proportion:
-    """A domain's weighted mean of a value between 0 and 1, with its 95% logit interval.
-
-    `domain` has `stratum`, `psu`, `weight` and `total` (weight x value), in rows of people or of
-    their sums. `units_in_stratum` counts the whole sample's units: one that holds nobody from the
-    domain still adds to the variance. A stratum of one unit is centred on the overall mean, as by
-    R's `survey.lonely.psu = "adjust"`.
+    `rows` are people or their sums, with `stratum`, `psu`, `weight`, `total` (weight x value) and `units`.
+    That is the stratum's number of units in the whole sample: one with nobody from the domain still adds to
+    the variance. A stratum of one unit is centred on the mean, as by R's `survey.lonely.psu = "adjust"`.
     """
-    units = domain.groupby(UNIT)[["weight", "total"]].sum()
-    weight = units["weight"].sum()
-    estimate = units["total"].sum() / weight
-    influence = (units["total"] - estimate * units["weight"]) / weight
+    units = rows.groupby([*by, "stratum", "units", "psu"])[["weight", "total"]].sum()
+    whole = units.groupby(by).transform("sum")
+    influence = (units["total"] - units["weight"] * whole["total"] / whole["weight"]) / whole["weight"]
+    strata = (
+        units.assign(sum=influence, squares=influence**2, freedom=1).groupby([*by, "stratum", "units"]).sum()
+    )
+    n = strata.index.get_level_values("units").to_numpy()
+    strata["variance"] = strata["squares"].where(
+        n == 1, (n * strata["squares"] - strata["sum"] ** 2) / (n - 1)
+    )
+    strata["freedom"] -= 1
+    domains = strata.groupby(by).sum()
 
-    sums = influence.groupby(level="stratum").sum()
-    squares = (influence**2).groupby(level="stratum").sum()
-    n = units_in_stratum[sums.index]
-    variance = squares.where(n == 1, (n * squares - sums**2) / (n - 1)).sum()
-    error = float(np.sqrt(max(variance, 0.0)))
-
-    freedom = len(units) - len(sums)
-    lower = upper = np.nan
-    if 0 < estimate < 1 and freedom > 0:
-        margin = stats.t.ppf(0.975, freedom) * error / (estimate * (1 - estimate))
-        lower, upper = special.expit(special.logit(estimate) + np.array([-margin, margin]))
-    return Proportion(float(estimate), error, float(lower), float(upper), freedom)
-
-
-def count_units(sample: pd.DataFrame) -> pd.Series:
-    """The number of sampling units in each stratum."""
-    return sample.groupby("stratum")["psu"].nunique()
+    estimate, error = domains["total"] / domains["weight"], np.sqrt(domains["variance"].clip(lower=0))
+    binomial = (estimate * (1 - estimate)).where(lambda spread: spread > 0)
+    margin = special.stdtrit(domains["freedom"].where(domains["freedom"] > 0), 0.975) * error / binomial
+    return pd.DataFrame(
+        {
+            "estimate": estimate,
+            "standard_error": error,
+            "lower": special.expit(special.logit(estimate) - margin),
+            "upper": special.expit(special.logit(estimate) + margin),
+            "degrees_of_freedom": domains["freedom"],
+            "effective_size": binomial / error**2,  # of the simple random sample that would be as precise
+        }
+    )

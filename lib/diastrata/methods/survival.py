@@ -58,11 +58,18 @@ def against_reference(group: pd.Series) -> pd.DataFrame:
     return pd.get_dummies(group, dtype=float).drop(columns=REFERENCE, errors="ignore")
 
 
+def comparable(people: pd.DataFrame, group: pd.Series) -> list[str]:
+    """The groups with enough events, provided that MARD and another are among them."""
+    enough = [
+        str(label) for label, events in people.groupby(group)["event"].sum().items() if events >= MIN_EVENTS
+    ]
+    return enough if REFERENCE in enough and len(enough) > 1 else []
+
+
 def log_hazard_ratios(people: pd.DataFrame, group: pd.Series, adjusted: bool = True) -> Iterator[Row]:
-    """Each group against MARD. A group with too few events is left out of the fit, and has only its counts."""
+    """Each group against MARD. One with too few events is left out of the fit, and has only its counts."""
     counts = people.groupby(group)["event"].agg(people="size", events="sum")
-    enough = counts.index[counts["events"] >= MIN_EVENTS]
-    if REFERENCE not in enough or len(enough) < 2:
+    if not (enough := comparable(people, group)):
         raise NotEstimable(f"{REFERENCE} and one other group need {MIN_EVENTS} events each")
     kept = people[group.isin(enough)]
     covariates = against_reference(group[kept.index])
@@ -91,6 +98,7 @@ def hazard_ratios(fits: pd.DataFrame) -> Row:
         return counts
     pooled = rubin(fits["coefficient"], fits["standard_error"])
     return counts | {
+        "datasets": len(fits),
         "hazard_ratio": np.exp(pooled.estimate),
         "lower": np.exp(pooled.lower),
         "upper": np.exp(pooled.upper),

@@ -8,6 +8,7 @@ import pandas as pd
 from diastrata import files
 from diastrata.errors import InputError
 from diastrata.sources.columns import derive, recognise
+from diastrata.sources.follow_up import OVER_TIME, one_row_each
 from diastrata.sources.mapping import Columns, entries
 from diastrata.sources.numbers import decimal_mark, typed
 from diastrata.sources.release import Release
@@ -36,7 +37,10 @@ def read_cohort(path: str, columns: Columns = None) -> pd.DataFrame:
 
     An impossible value becomes a gap. With no column of identifiers, people are numbered from 1.
     """
-    cells = read_cells(path)
+    return _harmonised(read_cells(path), path, columns)
+
+
+def _harmonised(cells: pd.DataFrame, path: str, columns: Columns) -> pd.DataFrame:
     layout = recognise(cells, [*RECOGNISED, *entries(columns)], columns)
     if not layout.readings.keys() & {"hba1c", "glucose", "bmi", "weight"}:
         raise InputError(
@@ -71,11 +75,13 @@ def _with_diagnosis(people: pd.DataFrame) -> pd.DataFrame:
 
 
 def release(path: str, columns: Columns = None) -> Release:
-    """Each person's first row. The cycle is the file's name, so that a later file adds to this one."""
+    """Each person's first visit. The cycle is the file's name, so that a later file adds to this one."""
 
     def load(spark: "SparkSession") -> "DataFrame":
-        people = read_cohort(path, columns).drop_duplicates("person_id")
+        cells = read_cells(path)
+        people = one_row_each(_harmonised(cells, path, columns), cells, columns)
         types = {"person_id": "string"} | {name: INGESTED[name].type for name in people if name in INGESTED}
+        types |= OVER_TIME
         schema = ", ".join(f"{name} {kind}" for name, kind in types.items())
         return spark.createDataFrame(people[list(types)].astype(object).where(people.notna(), None), schema)
 
