@@ -29,10 +29,13 @@ SUPPLIED = (
 WAYS_OUT = "Put the jars in a folder and pass --set spark.jars=FOLDER, or use --set tables.format=parquet."
 
 
+def spark_home() -> str:
+    """Found without importing PySpark, which takes a second."""
+    return os.environ.get("SPARK_HOME") or str(metadata.distribution("pyspark").locate_file("pyspark"))
+
+
 def spark_submit() -> str:
-    if home := os.environ.get("SPARK_HOME"):
-        return f"{home}/bin/spark-submit"
-    return str(resources.files("pyspark") / "bin" / "spark-submit")
+    return f"{spark_home()}/bin/spark-submit"
 
 
 def coordinate() -> str:
@@ -82,6 +85,6 @@ def _through_maven() -> bool:
 def _succeeds(*command: str) -> bool:
     environment = {
         "PYSPARK_DRIVER_PYTHON": sys.executable,
-        "SPARK_HOME": str(Path(spark_submit()).parents[1]),
+        "SPARK_HOME": spark_home(),
     }
     return subprocess.run(command, capture_output=True, env=os.environ | environment).returncode == 0

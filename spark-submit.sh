@@ -1,0 +1,5 @@
+#!/usr/bin/env bash
+# ./spark-submit.sh JOB [--data DIR] [--output DIR] [--config NAME|FILE]... [--set key=value]... [-- spark-submit options]
+set -euo pipefail
+source "$(dirname "${BASH_SOURCE[0]}")/scripts/environment.sh"
+exec "$python" -m diastrata.submit "$root/jobs" "$@"

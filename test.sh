@@ -1,0 +1,7 @@
+#!/usr/bin/env bash
+# Runs the tests. Arguments go to pytest.
+set -euo pipefail
+extras=spark,dev
+source "$(dirname "${BASH_SOURCE[0]}")/scripts/environment.sh"
+cd "$root"
+exec "$python" -m pytest "$@"
