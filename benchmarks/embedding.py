@@ -54,9 +54,10 @@ def main():
         maps = embed(table, recipe, 42)
         seconds[name] = time.perf_counter() - compiled
         clusters = dense_clusters(maps, recipe)
+        faithful = trustworthiness(ordinal, maps["ordinal"][:3000], metric="canberra")
         print(
             f"{name:22}{compiled - started:9.1f} s{seconds[name]:9.1f} s"
-            f"{trustworthiness(ordinal, maps['ordinal'][:3000], metric='canberra'):17.3f}{clusters.max() + 1:10}"
+            f"{faithful:17.3f}{clusters.max() + 1:10}"
             f"{adjusted_rand_score(group, clusters):16.2f}{dense_clusters(nothing, recipe).max() + 1:22}",
             flush=True,
         )

@@ -90,10 +90,11 @@ def trial(name, people, seed):
         LinearDiscriminantAnalysis().fit(table.scaled, group).predict(table.scaled),
     )
     first, second = labels(table, 0), labels(table, 1)
-    false = [labels(destroy(table, random), 0).max() > 0 for destroy in (shuffled_columns, gaussian_copula)]
+    destroyed = (destroy(table, random) for destroy in (shuffled_columns, gaussian_copula))
+    false = ["groups" if labels(each, 0).any() else "none" for each in destroyed]
     return (
         f"{name:30}{max(index(group, each) for each in told):8.2f}{index(group, first):9.2f}"
-        f"{index(first, second):7.2f}{'groups' if false[0] else 'none':>10}{'groups' if false[1] else 'none':>8}"
+        f"{index(first, second):7.2f}{false[0]:>10}{false[1]:>8}"
     )
 
 

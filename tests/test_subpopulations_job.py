@@ -23,7 +23,7 @@ TYPES = {
 
 
 def table(output, name):
-    return DeltaTable(f"{output}/tables/{name}").to_pandas()
+    return DeltaTable(f"{output}/tables/{name}").to_pyarrow_table().to_pandas()
 
 
 def published_copy(path, count=1500):

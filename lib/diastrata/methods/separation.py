@@ -15,7 +15,8 @@ APART = 2.9  # for classes whose features are independent within them, so that t
 APART_ON_A_GRADIENT = 3.7  # reached when correlation within them adds 40% to their variance
 APART_ON_FACTORS = 4.0  # Mahalanobis: it sees past a gradient that runs across the gap, but overfits more
 FACTORS_AGREE = 3.3
-APART_WITHOUT_ONE_ANSWER = 1.5  # a single question always splits people cleanly, and makes no sub-population
+# One question, such as sex, always splits people cleanly. The more it tells, the more the rest must.
+APART_WITHOUT_ONE_ANSWER = (1.5, 2.6)
 
 
 def join_touching(table: Mixed, membership: np.ndarray, smallest: float) -> np.ndarray:
@@ -54,9 +55,8 @@ def margin(table: Mixed, pair: np.ndarray, factors: np.ndarray) -> float:
     log_odds = by_feature.sum(axis=1)
     squared, variance = _ashman(log_odds, weights)
     each_squared, each_variance = _ashman(by_feature, weights)
-    categorical = table.kinds != "continuous"
-    telling = by_feature[:, np.argmax(each_squared * categorical)] * categorical.any()
-    rest, _ = _ashman(log_odds - telling, weights)
+    answers = np.sqrt(each_squared) * (table.kinds != "continuous")
+    rest, _ = _ashman(log_odds - by_feature[:, answers.argmax()] * answers.any(), weights)
 
     centres = weights @ factors[near]
     within = (factors[near].T * weights.mean(axis=0)) @ factors[near] - centres.T @ centres / 2
@@ -68,9 +68,11 @@ def margin(table: Mixed, pair: np.ndarray, factors: np.ndarray) -> float:
     on_odds, on_factors, on_the_rest = np.sqrt(np.maximum(squares, 0))
     inflation = variance / each_variance.sum()
     apart = on_odds / np.interp(inflation, [1, 1.4], [APART, APART_ON_A_GRADIENT])
-    if inflation > 1.2:  # the odds count correlated features twice, so the factors must agree
+    if inflation > 1.2 and (answers**2).sum() < each_squared.sum() / 2:
+        # Correlated measurements, cut at quantiles, make classes look sharper than they are.
         apart = min(apart, on_factors / FACTORS_AGREE)
-    return float(min(max(apart, on_factors / APART_ON_FACTORS), on_the_rest / APART_WITHOUT_ONE_ANSWER))
+    apart = max(apart, on_factors / APART_ON_FACTORS)
+    return float(min(apart, on_the_rest / np.interp(answers.max(), [3, 5], APART_WITHOUT_ONE_ANSWER)))
 
 
 def _ashman(positions: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

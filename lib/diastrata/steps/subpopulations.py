@@ -3,16 +3,17 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from diastrata import files
 from diastrata.cohort.nfhs import hypertensive
 from diastrata.errors import NotApplicable
-from diastrata.methods import feature_maps, profiles, subpopulations, survey_estimates
+from diastrata.methods import feature_maps, profiles, subpopulations
 from diastrata.methods.mixed import Feature, Mixed, encode
+from diastrata.methods.survey_estimates import proportions
 from diastrata.runtime import frames
 from diastrata.runtime.run import Run
 from diastrata.sources.typed_table import read_features, survey_features
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 FEWEST_PEOPLE = 100
+FEWEST_UNITS = 30  # sampling units behind a weighted share
 BATCH_ROWS = 50_000
 KEY = list(PERSON)
 
@@ -60,7 +62,7 @@ def _own_table(run: Run, path: str) -> pd.DataFrame:
     settings = run.settings.subpopulations
     identifiers, values, features = read_features(path, settings)
     keys = pd.DataFrame(
-        {"survey": "own", "cycle": PurePosixPath(path).stem, "person_id": identifiers.to_numpy()}
+        {"survey": "own", "cycle": files.name(path).split(".")[0], "person_id": identifiers.to_numpy()}
     )
     if settings.complete_cases:
         complete = ~np.isnan(values).any(axis=1)
@@ -102,7 +104,7 @@ def _survey(run: Run) -> pd.DataFrame:
     )
     run.write(SUBPOPULATIONS, assigned)
     if fitted.solution:
-        run.write(METRICS, _weighted_shares(cohort, run.written(SUBPOPULATIONS), fitted.solution))
+        run.write(METRICS, _weighted_shares(cohort, run.written(SUBPOPULATIONS)))
     return fitted.profiles
 
 
@@ -149,24 +151,28 @@ def _numbered(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.drop(columns="group").assign(subpopulation=number.mask(number == 0))
 
 
-def _weighted_shares(
-    cohort: "DataFrame", assigned: "DataFrame", solution: subpopulations.Solution
-) -> pd.DataFrame:
+def _weighted_shares(cohort: "DataFrame", assigned: "DataFrame") -> pd.DataFrame:
     """For each sex and round by itself, since women and men are separate samples with separate weights."""
     from pyspark.sql import functions as F
 
-    units: pd.DataFrame = (
-        cohort.join(assigned.select(*KEY, F.coalesce("subpopulation", F.lit(0)).alias("number")), KEY, "left")
-        .groupBy("cycle", "sex", "stratum", "psu", "number")
+    numbered = assigned.select(*KEY, F.coalesce("subpopulation", F.lit(0)).alias("number"))
+    sums: pd.DataFrame = (
+        cohort.join(numbered, KEY, "left")
+        .groupBy(F.concat_ws(" ", "survey", "cycle", "sex").alias("dataset"), "stratum", "psu", "number")
         .agg(F.sum("interview_weight").alias("weight"))
         .toPandas()
     )
-    rows = []
-    for (cycle, sex), sample in units.groupby(["cycle", "sex"]):
-        studied, design = sample.dropna(), survey_estimates.count_units(sample)
-        for number in range(1, solution.groups + 1) if studied["psu"].nunique() >= 30 else ():
-            domain = studied.assign(total=studied["weight"] * (studied["number"] == number))
-            share = survey_estimates.proportion(domain, design)
-            rows.append((f"nfhs {cycle} {sex}", str(number), share.estimate, share.lower, share.upper))
-    shares = pd.DataFrame(rows, columns=["dataset", "subgroup", "estimate", "lower", "upper"])
-    return shares.assign(model=solution.method, validation="survey design", metric="share")
+    sums["units"] = sums.groupby(["dataset", "stratum"])["psu"].transform("nunique")
+    totals = sums.dropna().set_index(["dataset", "stratum", "units", "psu", "number"])["weight"].unstack()
+    totals = totals[totals.groupby("dataset").transform("size") >= FEWEST_UNITS].fillna(0)
+    if totals.empty:
+        return pd.DataFrame()
+    shares = [
+        proportions(
+            totals[number].to_frame("total").assign(weight=totals.sum(axis=1)).reset_index(), ["dataset"]
+        )
+        .reset_index()
+        .assign(subgroup=f"{number:.0f}", metric="share", validation="survey design")
+        for number in totals.columns.drop(0, errors="ignore")
+    ]
+    return pd.concat(shares)

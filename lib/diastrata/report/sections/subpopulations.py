@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from diastrata.methods.subpopulations import CLASSES, NULL_MARGIN, OBSERVED
-from diastrata.report.parts import GREY, PALETTE, Chart, Grid, Section, number, panels, with_interval
+from diastrata.report.parts import GREY, PALETTE, Chart, Grid, Section, counted, number, panels, with_interval
 from diastrata.report.results import Results
 from diastrata.tables.subpopulations import EVIDENCE, MAPS, PROFILES
 
@@ -67,7 +67,7 @@ def _finding(observed: pd.DataFrame, nulls: pd.DataFrame, groups: int, people: i
 def _groups(groups: pd.DataFrame, everyone: int) -> Grid:
     rows = {
         "Sub-population": groups["subpopulation"].astype(int).astype(str),
-        "People": groups["assigned"].map("{:,}".format),
+        "People": counted(groups["assigned"]),
         "Share (%)": [number(size / everyone, 1, percent=True) for size in groups["assigned"]],
         "What sets it apart from the others": groups["summary"],
     }
