@@ -22,6 +22,11 @@ def is_local(uri: str) -> bool:
     return "://" not in _for_fsspec(uri)
 
 
+def on_disk(uri: str) -> bool:
+    """A Databricks Volume has a local path, but no locks or random writes."""
+    return is_local(uri) and not absolute(uri).startswith("/Volumes/")
+
+
 def absolute(uri: str) -> str:
     """A form that means the same on the driver and on an executor."""
     return os.path.abspath(os.path.expanduser(_for_fsspec(uri))) if is_local(uri) else uri.rstrip("/")
@@ -102,9 +107,12 @@ def remove(uri: str) -> None:
 
 def fingerprint(uri: str) -> str:
     """Of a small local file's content; otherwise of its size and time, which cost nothing to read."""
-    system, path = locate(uri)
     if not exists(uri):
-        raise InputError(f"There is no file {uri}.")
+        if "#" not in name(uri):
+            raise InputError(f"There is no file {uri}.")
+        book, _, sheet = uri.rpartition("#")  # one sheet of a workbook
+        return fingerprint(book) + hashlib.sha256(sheet.encode()).hexdigest()[:4]
+    system, path = locate(uri)
     if system.isdir(path):
         return hashlib.sha256("".join(map(fingerprint, find(uri))).encode()).hexdigest()[:16]
     small = is_local(uri) and system.size(path) <= LARGEST_HASHED

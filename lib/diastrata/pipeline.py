@@ -3,8 +3,7 @@
 import json
 import logging
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import UTC, datetime
 from importlib import import_module, metadata
 
@@ -14,8 +13,7 @@ from diastrata import __version__, files
 from diastrata.errors import NotApplicable
 from diastrata.runtime import failures, tracking
 from diastrata.runtime.ledger import Publication, Record, code_version
-from diastrata.runtime.lock import exclusive
-from diastrata.runtime.output import Output
+from diastrata.runtime.output import Output, opened
 from diastrata.runtime.run import Run
 from diastrata.runtime.stores import for_spark
 from diastrata.settings import Settings
@@ -41,52 +39,58 @@ def execute(job: str, settings: Settings) -> None:
         clinic = f"{data}/clinic/visits.csv" if "visits" in settings.simulate.surveys else None
         settings = settings.model_copy(update={"data": data, "input": clinic})
         execute("simulate", settings)
-    with _opened(settings) as output:
+    with opened(settings) as output:
         if job in ("demo", "run"):
-            _catch_up(PIPELINE, settings, output)
-            _perform(_intended("report", settings), settings, output)
+            for step in PIPELINE:
+                _if_possible(step, output)
+            _perform(_intended("report", output), settings, output)
         elif job == "retrain":
-            if not _catch_up(("ingest", "prepare", "retrain"), settings, output, all_needed=True):
-                log.info("Nothing to do: inputs, settings and code are as they were.")
+            _retrain(output)
         else:
-            _perform(_intended(job, settings), settings, output)
+            _perform(_intended(job, output, settings), settings, output)
 
 
-@contextmanager
-def _opened(settings: Settings) -> Iterator[Output]:
-    output = Output(settings)
-    tracking.uri(settings)
-    with exclusive(output.state, settings.tables.wait_minutes):
-        output.recover()
-        yield output
+def _if_possible(job: str, output: Output) -> None:
+    try:
+        _unless_current(_intended(job, output), output)
+    except NotApplicable as reason:
+        log.info("  skipped: %s", reason)
 
 
-def _catch_up(jobs: Sequence[str], settings: Settings, output: Output, all_needed: bool = False) -> bool:
-    """Run those that are not up to date, and say whether any was. Only `ingest` gets the user's table."""
-    ran = False
-    for job in jobs:
-        own = settings if job == "ingest" else settings.model_copy(update={"input": None, "columns": None})
-        intended = _intended(job, own)
-        if output.is_current(intended):
-            log.info("%s: up to date", job)
-            continue
-        try:
-            _perform(intended, own, output)
-            ran = True
-        except NotApplicable as reason:
-            if all_needed:
-                raise
-            log.info("  skipped: %s", reason)
-    return ran
+def _retrain(output: Output) -> None:
+    from diastrata.steps import ingest, retrain
+
+    _unless_current(
+        _record("ingest", output.settings, ingest.fingerprints(output, add_to_earlier=True)), output
+    )
+    for job in ("prepare", "cluster"):
+        _unless_current(_intended(job, output), output)
+    intended = _intended("retrain", output)
+    if output.is_current(intended) or retrain.has_nothing_new(intended, output):
+        log.info("Nothing to do: there is no change in inputs, settings or code.")
+    else:
+        _perform(intended, output.settings, output)
 
 
-def _intended(job: str, settings: Settings) -> Record:
-    """A record of all that is known to decide a job's results before it starts."""
-    inputs = import_module("diastrata.steps.ingest").fingerprints(settings) if job == "ingest" else {}
-    for flag in {"input", "columns"} & set(JOBS[job].flags):
-        if uri := getattr(settings, flag):
-            inputs[f"--{flag} {files.name(uri)}"] = files.fingerprint(uri)
-    return _record(job, settings, inputs)
+def _unless_current(intended: Record, output: Output) -> None:
+    """In a chain of jobs, only `ingest` gets the user's table."""
+    settings = output.settings
+    if intended.job != "ingest":
+        settings = settings.model_copy(update={"input": None, "columns": None})
+    if output.is_current(intended):
+        log.info("%s: up to date", intended.job)
+    else:
+        _perform(intended, settings, output)
+
+
+def _intended(job: str, output: Output, alone: Settings | None = None) -> Record:
+    """All that is known to decide a job's results before it starts. Run `alone`, it may have files of its own."""
+    if job == "ingest":
+        from diastrata.steps import ingest
+
+        return _record(job, output.settings, ingest.fingerprints(output, add_to_earlier=False))
+    own = filter(None, (alone.input, alone.columns) if alone else ())
+    return _record(job, output.settings, {files.name(uri): files.fingerprint(uri) for uri in own})
 
 
 def _record(job: str, settings: Settings, inputs: dict[str, str]) -> Record:

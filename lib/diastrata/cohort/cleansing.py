@@ -55,12 +55,13 @@ def _raw_unit(survey: Survey, variable: str) -> str:
     return next(field.unit for field in fields if field) or INGESTED[variable].unit
 
 
+def is_possible(name: str) -> Column:
+    low, high = INGESTED[name].plausible or ("'-inf'", "'inf'")
+    return F.expr(f"{name} between {low} and {high}")
+
+
 def _possible() -> dict[str, Column]:
-    return {
-        v.name: F.expr(f"case when {v.name} between {v.plausible[0]} and {v.plausible[1]} then {v.name} end")
-        for v in MEASURED
-        if v.plausible
-    }
+    return {v.name: F.when(is_possible(v.name), F.col(v.name)) for v in MEASURED if v.plausible}
 
 
 def _detected() -> dict[str, Column]:

@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 import pandas as pd
-from pyspark.sql import Column
+from pyspark.sql import Column, Window
 from pyspark.sql import functions as F
 
 from diastrata.cohort.cleansing import is_true
 from diastrata.settings.study import Prepare
+from diastrata.sources.own_cohort import SURVEY as OWN
 
 # The rule in words, and the condition under which a person stays.
 Rule = tuple[str, Column]
@@ -41,6 +42,12 @@ def rules(options: Prepare) -> list[Rule]:
         *([("Not pregnant", ~is_true("pregnant"))] if options.exclude_pregnant else []),
         *([("Not likely type 1", ~type_1)] if options.exclude_type_1 else []),
     ]
+
+
+def repeated() -> Column:
+    """A later table's row for a patient whom another has: the same identifier, sex and age at diagnosis."""
+    same = Window.partitionBy("survey", "person_id", "sex", "age_at_diagnosis").orderBy("age", "cycle")
+    return (F.col("survey") == OWN) & (F.row_number().over(same) > 1)
 
 
 def first_broken(rules: Sequence[Rule]) -> Column:

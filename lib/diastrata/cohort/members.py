@@ -6,6 +6,11 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 
+def release() -> Column:
+    """The title of the release that a person is in."""
+    return F.concat_ws(" ", "survey", "cycle")
+
+
 def eligible(cohort: DataFrame) -> DataFrame:
     return cohort.where(F.col("exclusion").isNull() & F.col("has_diabetes") & (F.col("survey") != "nfhs"))
 

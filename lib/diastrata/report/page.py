@@ -51,7 +51,7 @@ def render(results: Results, about: Mapping[str, Any]) -> bytes:
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters |= {"svg": _svg, "csv": _csv, "cells": _cells}
+    environment.filters |= {"svg": _svg, "csv": _csv, "cells": _cells, "words": _words}
     environment.tests |= {
         "grid": lambda part: isinstance(part, Grid),
         "chart": lambda part: isinstance(part, Chart),
@@ -72,6 +72,15 @@ def _sections(results: Results) -> list[Section]:
 
 def _cells(rows: pd.DataFrame) -> list[list[str]]:
     return rows.astype(object).where(rows.notna(), "–").astype(str).to_numpy().tolist()
+
+
+def _words(rows: pd.DataFrame) -> list[str]:
+    """Each column's style: figures keep to the right, words to the left, and long ones wrap."""
+    columns = (pd.Series(column) for column in zip(*_cells(rows), strict=True))
+    kinds = [(c.str.match(r"[^\W\d]").any(), c.str.len().max() > 28) for c in columns]
+    return ["words long" if long else "words" if words else "" for words, long in kinds] or [""] * rows.shape[
+        1
+    ]
 
 
 def _svg(figure: Figure) -> str:

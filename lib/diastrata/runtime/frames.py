@@ -1,7 +1,7 @@
 """Between pandas, Spark and a table's declared columns."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, reduce
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -37,6 +37,10 @@ def conform(table: Table, frame: "DataFrame") -> "DataFrame":
             for f in schema(table)
         )
     )
+
+
+def union(table: Table, parts: Iterable["DataFrame"]) -> "DataFrame":
+    return reduce(lambda a, b: a.union(b), (conform(table, part) for part in parts))
 
 
 def stage(table: Table, frame: "DataFrame | pd.DataFrame", uri: str) -> None:

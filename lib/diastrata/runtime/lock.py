@@ -33,8 +33,7 @@ def exclusive(folder: str, wait_minutes: float) -> Iterator[None]:
 
 def _attempt(uri: str) -> AbstractContextManager:
     # The system frees a file lock when its process dies, but only a disk has one.
-    on_disk = files.is_local(uri) and not uri.startswith("/Volumes/")
-    return FileLock(uri, timeout=0) if on_disk else _lease(uri)
+    return FileLock(uri, timeout=0) if files.on_disk(uri) else _lease(uri)
 
 
 @contextmanager

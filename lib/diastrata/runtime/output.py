@@ -5,14 +5,19 @@ dies before that save, nothing has changed; if after, the next run finishes the 
 """
 
 import logging
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from diastrata import files
 from diastrata.errors import InputError
 from diastrata.runtime import stores, tracking
 from diastrata.runtime.ledger import Ledger, Publication, Record
+from diastrata.runtime.lock import exclusive
 from diastrata.runtime.session import session
 from diastrata.settings import Settings
 
@@ -49,6 +54,12 @@ class Output:
         if isinstance(self.store, stores.Catalog):
             return self.store.exists(self.spark, table)
         return self.store.exists(table)
+
+    def collect(self, table: str) -> pd.DataFrame:
+        """Spark takes a second or two over even the smallest Delta table, so on a disk it is left out."""
+        if isinstance(self.store, stores.Catalog) or not files.on_disk(self.folder):
+            return self.store.read(self.spark, table).toPandas()
+        return self.store.collect(table)
 
     def is_current(self, intended: Record) -> bool:
         """Whether the job's last run had these settings, inputs and code, and today's tables."""
@@ -93,3 +104,13 @@ class Output:
         ledger = self.ledger.model_copy(update=changes)
         ledger.save(f"{self.state}/ledger.json")
         self.ledger = ledger
+
+
+@contextmanager
+def opened(settings: Settings) -> Iterator[Output]:
+    """The output, locked against other runs, and whole."""
+    output = Output(settings)
+    tracking.uri(settings)  # refuses a remote output without a tracking server, before anything is written
+    with exclusive(output.state, settings.tables.wait_minutes):
+        output.recover()
+        yield output

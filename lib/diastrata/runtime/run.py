@@ -59,6 +59,15 @@ class Run:
         return not stale
 
     def read(self, table: Table) -> "DataFrame":
+        self._depend_on(table)
+        return self.output.store.read(self.spark, table.name)
+
+    def collect(self, table: Table) -> pd.DataFrame:
+        """All of a small table."""
+        self._depend_on(table)
+        return self.output.collect(table.name)
+
+    def _depend_on(self, table: Table) -> None:
         maker = self.output.ledger.maker(table.name)
         if not table.keeps_every_run:
             if not maker or not self.output.exists(table.name):
@@ -72,7 +81,6 @@ class Run:
                     f"Rerun {', '.join(stale)} first, or use `run`."
                 )
             self.record.read[table.name] = maker.version
-        return self.output.store.read(self.spark, table.name)
 
     def write(self, table: Table, frame: "DataFrame | pd.DataFrame") -> None:
         """Stage a table. It is published, with the job's others, only if the step returns."""

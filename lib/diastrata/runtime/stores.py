@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import pandas as pd
+
 from diastrata import files
 from diastrata.errors import InputError
 from diastrata.settings import Settings
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
 
 def for_spark(uri: str) -> str:
     """Spark takes a path with no scheme to be on the cluster's default file system."""
-    return f"file:{uri}" if files.is_local(uri) and not uri.startswith("/Volumes/") else uri
+    return f"file:{uri}" if files.on_disk(uri) else uri
 
 
 def read_path(spark: "SparkSession", uri: str, format: str = "parquet") -> "DataFrame":
@@ -34,6 +36,11 @@ class DeltaFolder:
     def read(self, spark: "SparkSession", name: str) -> "DataFrame":
         return read_path(spark, f"{self.location}/{name}", "delta")
 
+    def collect(self, name: str) -> pd.DataFrame:
+        from deltalake import DeltaTable
+
+        return DeltaTable(f"{self.location}/{name}").to_pandas()
+
     def publish(self, spark: "SparkSession", name: str, staged: str, run_id: str, append: bool) -> None:
         _delta_writer(spark, staged, run_id, append).save(for_spark(f"{self.location}/{name}"))
 
@@ -42,6 +49,9 @@ class DeltaFolder:
 class ParquetFolder(DeltaFolder):
     def read(self, spark: "SparkSession", name: str) -> "DataFrame":
         return read_path(spark, f"{self.location}/{name}")
+
+    def collect(self, name: str) -> pd.DataFrame:
+        return pd.read_parquet(f"{self.location}/{name}")
 
     def publish(self, spark: "SparkSession", name: str, staged: str, run_id: str, append: bool) -> None:
         folder, prefix = f"{self.location}/{name}", "diastrata-"

@@ -25,7 +25,7 @@ CHAMPION = "champion"
 def uri(settings: Settings) -> str:
     if chosen := settings.tracking.uri or os.environ.get("MLFLOW_TRACKING_URI"):
         return chosen
-    if not files.is_local(settings.output) or settings.output.startswith("/Volumes/"):
+    if not files.on_disk(settings.output):
         raise InputError("SQLite needs a local disk, so a remote --output needs --set tracking.uri=URI.")
     return f"sqlite:///{quote(files.absolute(settings.output))}/mlflow.db"
 

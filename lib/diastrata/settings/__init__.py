@@ -5,6 +5,7 @@ from pydantic import Field
 from diastrata.settings.detection import Compare, Detect
 from diastrata.settings.outcomes import Download, Outcomes
 from diastrata.settings.platform import Spark, Tables, Tracking
+from diastrata.settings.retraining import Retrain
 from diastrata.settings.section import Section
 from diastrata.settings.study import Cluster, Ingest, Prepare, Simulate, Validate
 from diastrata.settings.subpopulations import Subpopulations
@@ -40,6 +41,7 @@ class Settings(Section):
     # `validate` is the name of a pydantic method.
     validation: Validate = Field(Validate(), alias="validate")
     train: Train = Train()
+    retrain: Retrain = Retrain()
     score: Score = Score()
     outcomes: Outcomes = Outcomes()
     subpopulations: Subpopulations = Subpopulations()

@@ -8,10 +8,6 @@ from diastrata.sources.release import Release
 
 
 def releases(settings: Settings) -> list[Release]:
-    if not settings.data and not settings.input:
-        raise InputError(
-            "Give --data DIR, a folder of raw survey files, or --input FILE, a table of your own."
-        )
     chosen = [own_cohort.release(settings.input, settings.columns)] if settings.input else []
     if settings.data:
         if not files.exists(settings.data):

@@ -15,3 +15,8 @@ class Release:
     files: tuple[str, ...]  # if none of them has changed, the release is not read again
     # Gives `person_id` and whichever columns of `participants` the release has, in the tables' units.
     load: Callable[["SparkSession"], "DataFrame"]
+    notes: tuple[str, ...] = ()  # what the user should know of how it was read
+
+    @property
+    def title(self) -> str:
+        return f"{self.survey} {self.cycle}"

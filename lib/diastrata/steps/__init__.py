@@ -28,7 +28,11 @@ JOBS = {
     "subpopulations": Job("groups among people described by mixed types of feature", ("input",)),
     "detect": Job("an ensemble that detects diabetes without glucose", LABELLED, also_depends_on=("target",)),
     "compare": Job("rank feature selectors and classifiers", LABELLED, also_depends_on=("target",)),
-    "retrain": Job("take in new data, and replace the champion model if a challenger passes", OWN_TABLE),
+    "retrain": Job(
+        "take in new data, and replace the champion model if a challenger passes",
+        OWN_TABLE,
+        also_depends_on=("train",),
+    ),
     "rollback": Job("give the champion alias back to the model that had it before", uses_tables=False),
     "report": Job("write report.html"),
     "score": Job("subtypes for a table of your own", (*OWN_TABLE, "to", "model"), uses_tables=False),

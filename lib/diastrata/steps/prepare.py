@@ -13,6 +13,7 @@ from diastrata.methods import imputation
 from diastrata.methods.resampling import evaluate
 from diastrata.runtime import frames
 from diastrata.runtime.run import Run
+from diastrata.sources import own_cohort
 from diastrata.tables.core import COHORT, COHORT_FLOW, DIABETES_CRITERIA, METRICS, PARTICIPANTS, RELEASES
 from diastrata.variables import INDICES, PERSON
 from diastrata.variables.nfhs import NFHS
@@ -22,12 +23,17 @@ log = logging.getLogger(__name__)
 
 def execute(run: Run) -> None:
     options, participants = run.settings.prepare, run.read(PARTICIPANTS)
-    everyone = run.read(RELEASES).toPandas().groupby("survey")["people"].sum()
+    releases = run.collect(RELEASES)
+    everyone = releases.groupby("survey")["people"].sum()
     adult, parts, rules = eligibility.adult(options.minimum_age), [], {}
     if clinical := [survey for survey in everyone.index if survey != "nfhs"]:
         adults = participants.where(F.col("survey").isin(clinical) & adult[1]).drop(*(v.name for v in NFHS))
         excluding = eligibility.rules(options)
-        parts.append(_prepared(run, adults).withColumn("exclusion", eligibility.first_broken(excluding)))
+        people = _prepared(run, adults)
+        if (releases["survey"] == own_cohort.SURVEY).sum() > 1:
+            people = people.withColumn("repeated", eligibility.repeated())
+            excluding.append(("Not in another of your tables", ~F.col("repeated")))
+        parts.append(people.withColumn("exclusion", eligibility.first_broken(excluding)).drop("repeated"))
         rules |= {survey: [text for text, _ in (adult, *excluding)] for survey in clinical}
     if "nfhs" in everyone:
         people = nfhs.derive(participants.where(F.col("survey") == "nfhs"), run.settings)
@@ -35,8 +41,7 @@ def execute(run: Run) -> None:
         flags = {"exclusion": eligibility.first_broken(excluding), "imputed": F.array()}
         parts.append(people.withColumns(flags))
         rules["nfhs"] = [text for text, _ in excluding]
-    first, *rest = (frames.conform(COHORT, part) for part in parts)
-    run.write(COHORT, first.union(*rest) if rest else first)
+    run.write(COHORT, frames.union(COHORT, parts))
 
     counts = run.written(COHORT).groupBy("survey", "exclusion", "diabetes_by").count().toPandas()
     flows = []

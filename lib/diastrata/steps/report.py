@@ -5,7 +5,6 @@ from datetime import date
 from functools import cache
 
 import pandas as pd
-from pyspark.sql import functions as F
 
 from diastrata import __version__
 from diastrata.errors import NotApplicable
@@ -29,13 +28,12 @@ def execute(run: Run) -> None:
 
     @cache
     def table(declared: Table) -> pd.DataFrame | None:
-        return run.read(declared).toPandas() if run.has(declared) else None
+        return run.collect(declared) if run.has(declared) else None
 
     estimates = pd.DataFrame(columns=frames.names(METRICS))
     if run.output.exists(METRICS.name):
-        estimates = (
-            run.read(METRICS).where(F.col("run_id").isin([record.run_id for record in current])).toPandas()
-        )
+        estimates = run.collect(METRICS)
+        estimates = estimates[estimates["run_id"].isin([record.run_id for record in current])]
     releases = table(RELEASES)
     simulated = [] if releases is None else releases.loc[releases["simulated"], "survey"].str.upper().unique()
     about = {

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
 
 import pandas as pd
 from pyspark.sql import DataFrame
@@ -84,7 +83,7 @@ def execute(run: Run) -> None:
 
 
 def _labellings(run: Run) -> dict[str, Labelling]:
-    rows = run.read(LABELLINGS).select("labelling", "definition").toPandas().sort_values("labelling")
+    rows = run.collect(LABELLINGS)[["labelling", "definition"]].sort_values("labelling")
     specs = {name: Labelling.model_validate_json(definition) for name, definition in rows.to_numpy()}
     wanted = run.settings.validation.labellings or specs
     if not (chosen := {name: spec for name, spec in specs.items() if name in wanted}):
@@ -138,7 +137,7 @@ def _vote(run: Run, eligible: DataFrame, specs: dict[str, Labelling], judged: li
             votes.append(_ballots(run, name, voters, held_out.select(*PERSON, *needed)))
     if not votes:
         return
-    run.write(VOTES, reduce(lambda a, b: a.union(b), votes))
+    run.write(VOTES, frames.union(VOTES, votes))
     counts = (
         run.written(VOTES).groupBy([c for c in frames.names(VOTES) if c not in PERSON]).count().toPandas()
     )

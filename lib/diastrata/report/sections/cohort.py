@@ -46,9 +46,7 @@ def section(results: Results) -> Section | None:
     ]
     clinical = set(ends.index) - {"nfhs"}
     methods = _methods(results.used["prepare"]) if clinical else ""
-    return Section(
-        "Cohort", f"{listed(finding)} have diabetes and meet the study's other rules.", parts, methods
-    )
+    return Section("Cohort", f"{listed(finding)} are eligible.", parts, methods)
 
 
 def flow_rows(flow: pd.DataFrame, by: str) -> pd.DataFrame:
