@@ -21,14 +21,17 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.impute import SimpleImputer
+from sklearn.kernel_approximation import RBFSampler
 from sklearn.metrics import cohen_kappa_score, make_scorer, recall_score
 from sklearn.model_selection import GridSearchCV, ParameterGrid, PredefinedSplit, cross_validate
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
 
 from diastrata.methods import comparison, selectors
 from diastrata.methods.boosting import GradientBoosting
 from diastrata.methods.catalogue import MODELS
+from diastrata.methods.linear import linear_svm
 from diastrata.methods.resampling import evaluate, given_folds
 from diastrata.runtime.fan_out import fan_out
 from diastrata.runtime.session import session
@@ -133,6 +136,17 @@ def boosting_kernel(people):
     print("One GBM fit:", ", ".join(f"{seconds[n] / seconds['ours']:.1f}x {n}" for n in list(models)[1:]))
 
 
+def svm_solver():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(20_000, 12))
+    y = (X[:, 0] + X[:, 1] ** 2 / 2 + random.logistic(size=len(X)) > 2).astype(int)
+    X = RBFSampler(gamma=0.02, n_components=200, random_state=0).fit_transform(X)
+    theirs = timed(lambda: LinearSVC(dual=False, tol=1e-3, class_weight="balanced").fit(X, y))[0]
+    print(
+        f"One SVM fit on Fourier features: {theirs / timed(lambda: linear_svm(X, y, 1.0))[0]:.1f}x LinearSVC"
+    )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -167,6 +181,7 @@ def main():
     else:
         print("caret: not run, since Rscript is not on the PATH")
     boosting_kernel(with_zeros)
+    svm_solver()
 
 
 if __name__ == "__main__":

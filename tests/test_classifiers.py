@@ -3,13 +3,14 @@ import pandas as pd
 import pytest
 from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.naive_bayes import GaussianNB
+from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import check_estimator
 
 from diastrata.methods.additive import BoostedGAM, LoessGAM, NaiveBayes
 from diastrata.methods.boosting import GradientBoosting
 from diastrata.methods.catalogue import MODELS
 from diastrata.methods.comparison import probabilities
-from diastrata.methods.linear import BayesianLogistic, SparseDWD
+from diastrata.methods.linear import BayesianLogistic, SparseDWD, linear_svm
 from diastrata.methods.metrics import auroc
 
 OURS = [
@@ -66,6 +67,14 @@ def test_boosting_matches_scikit_learn_when_nothing_is_sampled(splits):
     theirs = GradientBoostingClassifier(max_leaf_nodes=splits + 1, max_depth=None, **options).fit(X, y)
     ours = GradientBoosting(splits=splits, **options).fit(X, y)
     np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-6)
+
+
+@pytest.mark.parametrize(("rows", "cost"), [(30, 100.0), (400, 0.01), (400, 1.0)])
+def test_the_linear_svm_matches_liblinear(rows, cost):
+    X, y = planted(rows)
+    y &= X[:, 2] > 0
+    theirs = LinearSVC(C=cost, class_weight="balanced", dual=False, tol=1e-10).fit(X, y)
+    np.testing.assert_allclose(linear_svm(X, y, cost), [*theirs.coef_[0], *theirs.intercept_], atol=1e-4)
 
 
 def test_normal_naive_bayes_matches_scikit_learn():

@@ -129,9 +129,14 @@ def test_on_real_tables_only_the_test_after_baseline_gives_the_target_away(real_
 
 
 def test_copies_and_visits_of_one_person_share_a_group():
-    predictors = pd.DataFrame({"bmi": [*range(30), 0, 99, np.nan, np.nan]})
+    predictors = pd.DataFrame({"bmi": [*range(30), 0, 99, np.nan, np.nan], "serial": range(34)})
     person = pd.Series([*range(30), 50, 50, None, None])
     groups = leakage.groups(predictors, [person])
     assert groups[0] == groups[30] == groups[31]
     assert groups[32] == groups[33]
     assert len(set(groups)) == 31
+
+
+def test_people_who_merely_give_the_same_few_answers_are_not_grouped():
+    answers = pd.DataFrame(np.random.default_rng(0).integers(2, size=(2000, 5)))
+    assert len(set(leakage.groups(answers))) == 2000

@@ -5,12 +5,14 @@ from a diagnosis are simply not here.
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from functools import reduce
+from operator import or_
 
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from diastrata.cohort.members import known, measured
 from diastrata.variables import PERSON
-
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
 
 # fmt: off
 QUESTIONS = ("age", "sex", "ethnicity", "family_history", "hypertension", "ever_smoked", "smokes",
@@ -24,19 +26,13 @@ FASTING_LIPIDS = ("triglycerides", "ldl")
 TESTS = ("hba1c", "glucose", "random_glucose")
 
 
-def screened(cohort: "DataFrame", target: str, features: Sequence[str]) -> "DataFrame":
+def screened(cohort: DataFrame, target: str, features: Sequence[str]) -> DataFrame:
     """Tested adults with a BMI who are not pregnant; for `undiagnosed`, those never told of diabetes.
 
     Imputed values are gaps again, since imputation draws on glucose and HbA1c.
     """
-    from pyspark.sql import Column
-    from pyspark.sql import functions as F
-
-    def measured(name: str) -> Column:
-        return F.when(~F.array_contains("imputed", name).eqNullSafe(True), F.col(name))
-
-    tested = F.coalesce(*map(measured, TESTS)).isNotNull() & F.col("has_diabetes").isNotNull()
-    eligible = tested & measured("bmi").isNotNull() & ~F.col("pregnant").eqNullSafe(True)
+    tested = reduce(or_, (known([test]) for test in TESTS)) & F.col("has_diabetes").isNotNull()
+    eligible = tested & known(["bmi"]) & ~F.col("pregnant").eqNullSafe(True)
     if target == "undiagnosed":
         eligible &= ~F.col("diagnosed")
-    return cohort.where(eligible).select(*PERSON, "has_diabetes", *(measured(n).alias(n) for n in features))
+    return cohort.where(eligible).select(*PERSON, "has_diabetes", *measured(features))

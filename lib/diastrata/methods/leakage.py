@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
-from scipy.stats import binom
+from scipy.special import bdtrc
 
 from diastrata.methods.metrics import auroc
 
@@ -31,7 +31,7 @@ def gives_away(cells: pd.Series, outcome: np.ndarray) -> str | None:
     enough = max(10, int(outcome.sum()) // 5)
     for part in _parts(cells, levels, numeric, enough):
         people, cases = int(part.sum()), int(outcome[part].sum())
-        if cases >= max(enough, PURITY * people) and binom.sf(cases - 1, people, outcome.mean()) < 1e-6:
+        if cases >= max(enough, PURITY * people) and bdtrc(cases - 1, people, outcome.mean()) < 1e-6:
             return f"gives away the target: it marks out {people:,} people, of whom {cases:,} are cases"
     return None
 
@@ -57,11 +57,20 @@ def _parts(cells: pd.Series, levels: np.ndarray, numeric: bool, size: int) -> It
 def groups(predictors: pd.DataFrame, identifiers: Sequence[pd.Series] = ()) -> np.ndarray:
     """A number shared by rows that have the same predictors or the same identifier."""
     rows = len(predictors)
+    keys = [key for key in identifiers if key.nunique() >= FEWEST_GROUPS]
+    # A serial number would make a copy look new.
+    serial = [
+        name for name, x in predictors.select_dtypes("number").items() if x.is_unique and x.mod(1).eq(0).all()
+    ]
+    if predictors.columns.difference(serial).size:
+        patterns = pd.util.hash_pandas_object(predictors.drop(columns=serial), index=False)
+        # A few patterns over many rows are what different people answered.
+        if patterns.nunique() >= np.clip(rows / 10, FEWEST_GROUPS, 100):
+            keys.append(patterns)
     links = coo_array((rows, rows))
-    for key in (pd.util.hash_pandas_object(predictors, index=False), *identifiers):
-        codes, distinct = pd.factorize(key)
-        if len(distinct) >= FEWEST_GROUPS:
-            known = np.flatnonzero(codes >= 0)
-            first = known[np.unique(codes[known], return_index=True)[1]]
-            links += coo_array((np.ones(len(known)), (known, first[codes[known]])), shape=(rows, rows))
+    for key in keys:
+        codes = pd.factorize(key)[0]
+        known = np.flatnonzero(codes >= 0)
+        first = known[np.unique(codes[known], return_index=True)[1]]
+        links += coo_array((np.ones(len(known)), (known, first[codes[known]])), shape=(rows, rows))
     return connected_components(links, directed=False)[1]

@@ -1,4 +1,4 @@
-"""Linear classifiers as caret has them: Bayesian and regularised logistic regression, and sparse DWD."""
+"""Bayesian and regularised logistic regression and sparse DWD as caret has them, and a fast linear SVM."""
 
 import numpy as np
 from scipy.optimize import minimize, minimize_scalar
@@ -90,3 +90,32 @@ def regularised_logistic(C: float = 1.0, loss: str = "L2_primal", tol: float = 1
     if lasso:  # scikit-learn 1.8 replaced `penalty` with `l1_ratio`
         model.set_params(**({"penalty": "l1"} if model.l1_ratio is None else {"l1_ratio": 1.0}))
     return model
+
+
+def linear_svm(X: np.ndarray, y: np.ndarray, cost: float) -> np.ndarray:
+    """The slopes and then the intercept of `LinearSVC(C=cost, class_weight="balanced")`, by Newton's method.
+
+    For many rows and a few hundred dense columns: each step corrects the Hessian by the rows that have
+    crossed the margin (Keerthi and DeCoste 2005).
+    """
+    root_cost = np.sqrt(cost * len(y) / (2 * np.bincount(y)[y]))
+    signed = np.column_stack([X, np.ones(len(y))])
+    signed *= (root_cost * (2 * y - 1))[:, None]
+
+    def loss(beta: np.ndarray) -> float:
+        return beta @ beta / 2 + (np.maximum(root_cost - signed @ beta, 0) ** 2).sum()
+
+    beta, within = np.zeros(signed.shape[1]), np.ones(len(y), bool)
+    hessian = np.eye(len(beta)) / 2 + signed.T @ signed
+    for _ in range(100):
+        step = np.linalg.solve(hessian, (root_cost * within) @ signed) - beta
+        before = loss(beta)
+        size = next((size for size in 0.5 ** np.arange(20) if loss(beta + size * step) <= before), 0)
+        beta += size * step
+        now_within = signed @ beta < root_cost
+        entered, left = signed[now_within & ~within], signed[within & ~now_within]
+        if size == 0 or (size == 1 and len(entered) + len(left) == 0):
+            break
+        hessian += entered.T @ entered - left.T @ left
+        within = now_within
+    return beta

@@ -6,15 +6,14 @@ say yes exactly when their median probability reaches it, so the median is the v
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.special import expit
 from sklearn.kernel_approximation import RBFSampler
 from sklearn.linear_model import ElasticNetCV
-from sklearn.svm import LinearSVC
 
 from diastrata.methods.catalogue import MODELS
+from diastrata.methods.linear import linear_svm
 from diastrata.methods.network import logits
 from diastrata.methods.predictors import Scaling
 from diastrata.methods.resampling import cross_validation
@@ -142,21 +141,18 @@ def _member(name: str, X: np.ndarray, y: np.ndarray, recipe: Recipe, exact: bool
     return lambda rows: trees.predict(rows, output_margin=True)
 
 
-def _logistic(X: np.ndarray, y: np.ndarray, model: str) -> np.ndarray:
-    return _layer(MODELS[model].build(0).fit(X, y))
-
-
-def _layer(linear: Any) -> np.ndarray:
-    return np.append(linear.coef_, linear.intercept_)[:, None]
+def _logistic(X: np.ndarray, y: np.ndarray, name: str) -> np.ndarray:
+    model = MODELS[name].build(0).fit(X, y)
+    return np.append(model.coef_, model.intercept_)[:, None]
 
 
 def _svm(X: np.ndarray, y: np.ndarray, recipe: Recipe, exact: bool, seed: int) -> Score:
-    # With unequal classes the hinge loss is least when everyone is a control, and scores rank nobody.
-    options = {"C": recipe.svm_cost, "class_weight": "balanced"}
+    """Classes are weighted to balance: otherwise it calls everyone a control, and ranks nobody."""
     gamma = recipe.svm_gamma or 0.25 / X.shape[1]
     if exact:
-        return MODELS["svm_rbf"].build(seed, gamma=gamma, **options).fit(X, y).decision_function
+        svm = MODELS["svm_rbf"].build(seed, gamma=gamma, C=recipe.svm_cost, class_weight="balanced")
+        return svm.fit(X, y).decision_function
     fourier = RBFSampler(gamma=gamma, n_components=recipe.fourier_features, random_state=seed).fit(X)
-    layer = _layer(LinearSVC(dual=False, tol=1e-3, **options).fit(fourier.transform(X), y))
+    layer = linear_svm(fourier.transform(X), y, recipe.svm_cost)[:, None]
     layer[:-1] *= np.sqrt(2 / recipe.fourier_features)
     return Coefficients([layer], np.vstack([fourier.random_weights_, fourier.random_offset_]))

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from diastrata.report.parts import Grid, number
+from diastrata.report.parts import Grid, number, survey_name
 from diastrata.report.results import Results
 from diastrata.tables.core import RELEASES
 from diastrata.variables import VARIABLES
@@ -14,10 +14,10 @@ def title(dataset: str, results: Results) -> str:
     """A survey's data set is named as in "nhanes/undiagnosed", and a user's after its file."""
     survey, _, target = dataset.partition("/")
     if not target:
-        return dataset
+        return f"the table “{dataset}”"
     releases = results.table(RELEASES)
     simulated = releases is not None and releases.loc[releases["survey"] == survey, "simulated"].any()
-    return f"{TARGETS[target]} in {'simulated ' if simulated else ''}{survey.upper()}"
+    return f"{TARGETS[target]} in {'simulated ' if simulated else ''}{survey_name(survey)}"
 
 
 def feature_labels(features: pd.DataFrame) -> pd.Series:

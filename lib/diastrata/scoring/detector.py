@@ -9,10 +9,10 @@ from pydantic_core import to_jsonable_python
 
 from diastrata.methods.predictors import Labelled, Scaling, Term, levels, matrix, terms
 from diastrata.methods.vote import VOTERS, Coefficients, Detector
-from diastrata.scoring.model import Needs, first_reason
+from diastrata.scoring.model import Needs, first_reason, too_little
 from diastrata.sources.labelled import labels, never_zero, numbers
 
-ALWAYS_KNOWN = 0.995  # the model has not seen what it means for such an input to be missing
+MOST_INFERRED = 0.2  # of the inputs' weight: past this, medians would decide the result
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,6 @@ class DetectionModel:
     detector: Detector
     columns: list[Term]
     categories: dict[str, list[str]]  # the levels that it knows; any other counts as missing
-    required: list[str]
     never_zero: list[str]
     youngest: float | None  # for a survey's model
     harmonised: bool
@@ -42,11 +41,6 @@ class DetectionModel:
             detector,
             columns,
             categories={name: levels(cells) for name, cells in used.items() if cells.dtype == object},
-            required=[
-                name
-                for name, cells in used.items()
-                if cells.dtype != object and cells.notna().mean() >= ALWAYS_KNOWN
-            ],
             never_zero=[name for name, cells in used.items() if zeros_missing and never_zero(cells)],
             youngest=people.predictors["age"].min() if from_survey and "age" in used else None,
             harmonised=from_survey,
@@ -61,8 +55,18 @@ class DetectionModel:
         return dict.fromkeys(self.categories, "string")
 
     @property
+    def weights(self) -> pd.Series:
+        """Each input's share of the logistic member's squared slopes."""
+        logistic = self.detector.members["logistic"]
+        assert isinstance(logistic, Coefficients)
+        squares = pd.Series(logistic.layers[0][:-1, 0] ** 2, [term.column for term in self.columns])
+        return squares.groupby(level=0, sort=False).sum() / squares.sum()
+
+    @property
     def needs(self) -> Needs:
-        return tuple((name,) for name in self.required) or (self.inputs,)
+        return tuple((name,) for name, weight in self.weights.items() if weight > MOST_INFERRED) or (
+            self.inputs,
+        )
 
     def predict(self, people: pd.DataFrame) -> pd.DataFrame:
         read = pd.DataFrame({name: self._read(people[name]) for name in self.inputs})
@@ -70,8 +74,10 @@ class DetectionModel:
         votes = sum(p[name] >= self.detector.thresholds[name] for name in VOTERS)
         gaps = read.isna()
         inferred = (gaps @ (gaps.columns + ", ")).str.removesuffix(", ").replace("", None)
-        rules = {f"too little known: needs {name}": gaps[name] for name in self.required}
-        rules["too little known: most inputs are missing"] = gaps.mean(axis=1) > 0.5
+        rules = too_little(read, self.needs)
+        rules["too little known: too many inputs are missing"] = (
+            gaps @ self.weights
+        ).to_numpy() > MOST_INFERRED
         if self.youngest is not None:
             rules[f"under {self.youngest:.0f}, the youngest age that the model has seen"] = (
                 read["age"] < self.youngest

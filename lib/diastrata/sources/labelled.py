@@ -58,9 +58,12 @@ def read_labelled(
     left_out = dict.fromkeys(identifiers, "is an identifier or a row number")
     for name in predictors.columns.drop(identifiers):
         cells = predictors[name]
-        if cells.dtype == object and cells.nunique() > max(50, cells.count() / 5):
+        is_date = table[name].dtype.kind == "M" or {"date", "dob"} & set(words(name).split())
+        if is_date or (cells.dtype == object and cells.nunique() > max(50, cells.count() / 5)):
             left_out[name] = "is free text or a date"
-        elif stray := int((cells.isna() & as_text(table[name]).notna()).sum()):
+        elif table[name].dtype == object and (
+            stray := int((cells.isna() & labels(table[name]).notna()).sum())
+        ):
             note(f"{name}: {stray:,} cells that are not numbers count as missing.")
         if zeros_missing and never_zero(cells) and (zeros := int(cells.eq(0).sum())):
             predictors[name] = cells.mask(cells == 0)
@@ -71,9 +74,10 @@ def read_labelled(
 
 def tidy(cells: pd.Series) -> pd.Series:
     """Floats for numbers and for yes or no; otherwise lower-case text."""
+    values = numbers(cells)
     if cells.dtype.kind in "biuf":
-        return numbers(cells)
-    text, values = labels(cells), numbers(cells)
+        return values
+    text = labels(cells)
     is_answers = set(text.dropna()) <= YES | NO
     return values if is_answers or to_numbers(text).count() >= 0.8 * text.count() else text
 
@@ -87,13 +91,10 @@ def numbers(cells: pd.Series) -> pd.Series:
 
 def labels(cells: pd.Series) -> pd.Series:
     """The same text for 1 and 1.0, and for "Tested_Positive" and "tested positive"."""
-    text = (
-        as_text(cells)
-        .str.lower()
-        .str.replace(r"[\s_]+", " ", regex=True)
-        .str.replace(r"\.0+$", "", regex=True)
-    )
-    return pd.Series(text.to_numpy(object, na_value=None), index=cells.index, name=cells.name)
+    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    text = as_text(pd.Series(distinct, dtype=object)).str.lower()
+    text = text.str.replace(r"[\s_]+", " ", regex=True).str.replace(r"[.,]0{1,2}$", "", regex=True)
+    return pd.Series(text.to_numpy(object, na_value=None)[codes], index=cells.index, name=cells.name)
 
 
 def never_zero(cells: pd.Series) -> bool:

@@ -24,7 +24,7 @@ SUSPICIOUS_AUROC = 0.97
 OF_GLUCOSE = re.compile(
     r"\b(\w*(glucos|glycos|glycat|a1c|insulin|diagnos|metformin|glitazone|gliflozin|gliptin)\w*|glu|plas|insu|"
     r"fpg|fbg|fbs|rbs|ogtt|lbxglu|lbxgh|sugar|c ?peptide|homa\w*|glibenclamide|acarbose|dx|"
-    r"(diabetes|dm|disease) duration|duration|retinopathy|neuropathy|complications?)\b"
+    r"(diabetes|dm|disease) duration|^duration( of (diabetes|dm))?|retinopathy|neuropathy|complications?)\b"
 )
 
 

@@ -44,7 +44,7 @@ def section(results: Results) -> Section | None:
         folded = len(findings) > 1
         parts += findings[1:][-1:]
         parts.append(
-            Grid(f"The best pairs by mean AUROC over folds, with 95% intervals: {name}.", best, folded)
+            Grid(f"The best pairs by mean AUROC over folds, with its 95% interval: {name}.", best, folded)
         )
         parts += [*_charts(name, own, folded), *_ranks(name, rank, folded), *_details(name, own, described)]
     return Section("Selectors and classifiers compared", findings[0], parts, _methods(used))
@@ -52,9 +52,10 @@ def section(results: Results) -> Section | None:
 
 def _best_pairs(estimates: pd.DataFrame, folds: pd.DataFrame) -> pd.DataFrame:
     estimates = estimates[estimates["features"].isin([CHOSEN, *distinct_subsets(folds)["selector"]])]
-    table = estimates.assign(shown=with_interval(estimates, 3)).pivot(
-        index=["features", "model"], columns="metric"
+    shown = with_interval(estimates, 3).where(
+        estimates["metric"] == "auroc", estimates["estimate"].map("{:.3f}".format)
     )
+    table = estimates.assign(shown=shown).pivot(index=["features", "model"], columns="metric")
     table = table.sort_values(("estimate", "auroc"), ascending=False)["shown"][list(MEASURES)]
     chosen = table.index.get_level_values("model") == CHOSEN
     table = pd.concat([table[chosen], table[~chosen].head(BEST_PAIRS)]).rename(index=LABELS, columns=MEASURES)

@@ -37,7 +37,7 @@ MEASURES = {
 FEATURES = {
     "questions": "from questions and body measures",
     "clinical": "from questions, examination and other blood tests",
-    "columns": "from the table's columns",
+    "columns": "from its own columns",
 }
 VALIDATIONS = ("later_cycles", "holdout", "registered")  # the sternest first
 COUNTS = ["true_positives", "false_negatives", "false_positives", "true_negatives"]
@@ -94,11 +94,19 @@ def _performance(name: str, judged: pd.DataFrame, folded: bool) -> Iterator[Grid
     for place, (validation, rows) in enumerate(judged.groupby("validation", sort=False)):
         tested = rows["tested_on"].iloc[0]
         if validation == "registered":
-            tested += f" of the registered model {rows['registered_as'].iloc[0]}"
+            tested += f" of the registered model, {rows['registered_as'].iloc[0]}"
         rows = rows.set_index(rows["model"].map(MODELS))
         counts = rows[COUNTS].map("{:,}".format).rename(columns=lambda c: c.replace("_", " ").capitalize())
         table = rows[list(MEASURES)].dropna(axis=1, how="all").rename(columns=MEASURES).fillna("–")
-        table = table.join(counts).assign(Threshold=rows["threshold"].map("{:.3g}".format))
+        # So that every model fits across the page, only the vote keeps all its intervals.
+        area = table.pop("AUROC").str.extract(r"(?P<AUROC>\S+) ?\(?(?P<Interval>[^)]*)")
+        table.iloc[1:] = table.iloc[1:].replace(r" \(.*", "", regex=True)
+        table = (
+            area.rename(columns={"Interval": "AUROC's interval"})
+            .join(table)
+            .join(counts)
+            .assign(Threshold=rows["threshold"].map("{:.3g}".format))
+        )
         yield Grid(
             f"Measures with 95% intervals, and confusion matrices: {name}, in {tested}.",
             table.T.rename_axis(index="Measure", columns=None).reset_index(),
