@@ -139,7 +139,8 @@ def test_an_unverified_name_is_announced_and_can_be_set(tmp_path):
         read(adults.parent)
     people = read(adults.parent, **{"2006": {"age_at_diagnosis": "a402", "diagnosed": "dx"}})["2006"]
     assert set(people["age_at_diagnosis"]) == {44}
-    assert "age_at_diagnosis = none known" in survey.doubts(surveys()["ensanut"].fields_of("2006"))
+    (release,) = survey.releases(files.find(str(adults.parent)), Settings())
+    assert all(doubt in release.notes[0] for doubt in ("ENSANUT 2006", "hba1c = HBGlu", "psu = none known"))
 
 
 def test_simulated_files_read_back_as_plausible_people(tmp_path):

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -39,8 +38,8 @@ class Subtyped:
         )
 
     def followed(self) -> Iterator[tuple[str, str, pd.DataFrame]]:
-        """Each survey and outcome, with its people's `time`, `event` and `cluster`: the unit, or the person."""
-        for survey, people in self.people.dropna(subset=["age", "sex"]).groupby("survey"):
+        """Each survey and outcome, with its people's `time`, `event` and `cluster` (unit or person)."""
+        for survey, people in self.people.groupby("survey"):
             unit = (people["stratum"] + " " + people["psu"]).fillna(people["person_id"])
             people = people.assign(cluster=pd.factorize(people["cycle"] + " " + unit)[0])
             times, events = (_by_name(people[column]) for column in ("follow_up", "events"))
@@ -51,7 +50,7 @@ class Subtyped:
                     subset=["time", "event"]
                 )
                 if len(known):
-                    yield str(survey), outcome, known.astype({"event": bool})
+                    yield str(survey), outcome, known.dropna(subset=["age", "sex"]).astype({"event": bool})
 
     def pairs(self, later: pd.DataFrame) -> Pairs:
         """The labelled people who have all five variables in `later` too."""
@@ -80,4 +79,4 @@ def later_visit(cohort: DataFrame, years: float, options: Prepare) -> DataFrame:
 
 
 def _by_name(maps: pd.Series) -> pd.DataFrame:
-    return pd.DataFrame([dict(each) if each not in (None, np.nan) else {} for each in maps], maps.index)
+    return pd.DataFrame([*map(dict, maps.dropna())], maps.dropna().index).reindex(maps.index)

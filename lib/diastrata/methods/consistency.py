@@ -50,7 +50,7 @@ def reclustered(pairs: Pairs, rule: CentroidRule, threshold: float, seed: int) -
 def classified(
     pairs: Pairs, data: Labelled, effort: Effort, threshold: float, fold: Resample
 ) -> Iterator[Row]:
-    """One fold's people by each classifier, fitted without them: a forest is sure of anyone that it has seen."""
+    """One fold's people by each classifier, fitted without them: a forest is sure of those it has seen."""
     visits, rule = (pairs.before.iloc[fold.test], pairs.after.iloc[fold.test]), data.rule
     train = data.rows(np.flatnonzero(~data.people.index.isin(visits[0].index))[:TRAINING_ROWS])
 

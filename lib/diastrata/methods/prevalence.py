@@ -40,9 +40,9 @@ def unit_totals(people: pd.DataFrame, model: Any) -> pd.DataFrame:
 
     def totals(measure: str, subtype: str, value: np.ndarray, domain: np.ndarray) -> pd.DataFrame:
         sample = "interview" if measure == "diagnosed" else "fasting"
-        sums = {"people": domain, "cases": domain * value}
+        sums = {"people": 1, "cases": value}
         for span in ("", "_4yr"):
-            weight = people[f"{sample}_weight{span}"].fillna(0) * domain
+            weight = np.nan_to_num(numbers(people, [f"{sample}_weight{span}"])[:, 0])
             extrapolated = weight * value * (typed & (on_insulin == 1) & (measure != "diagnosed"))
             sums |= {
                 f"weight{span}": weight,
@@ -64,7 +64,7 @@ def unit_totals(people: pd.DataFrame, model: Any) -> pd.DataFrame:
 def prevalence(totals: pd.DataFrame, years: Mapping[tuple[str, str], float], min_people: int) -> pd.DataFrame:
     """Estimates for each cycle, and each survey's cycles pooled: overall, by sex and by ethnicity.
 
-    `years` is each survey cycle's length. `extrapolated` is the part of an estimate that insulin users make up.
+    `years` is each survey cycle's length. `extrapolated` is the insulin users' part of an estimate.
     """
     totals = totals.assign(stratum=totals["cycle"] + " " + totals["stratum"])
     totals["units"] = totals.groupby(["survey", "stratum"])["psu"].transform("nunique")

@@ -75,7 +75,7 @@ def log_hazard_ratios(people: pd.DataFrame, group: pd.Series, adjusted: bool = T
     covariates = against_reference(group[kept.index])
     if adjusted:
         covariates = covariates.join(age_and_sex(kept))
-    fit = cox(covariates, kept["time"], kept["event"], kept["cluster"])
+    fit = cox(covariates, kept["time"], kept["event"], kept.get("cluster"))
     yield from counts.join(pd.DataFrame(asdict(fit))).reset_index(names="subtype").to_dict("records")
 
 
@@ -93,7 +93,7 @@ def completed(people: pd.DataFrame, variables: list[str], seed: int) -> pd.DataF
 
 def hazard_ratios(fits: pd.DataFrame) -> Row:
     """One group's `log_hazard_ratios`, from one data set or pooled over several by Rubin's rules."""
-    counts = {"people": round(fits["people"].mean()), "events": round(fits["events"].mean())}
+    counts = {"people": fits["people"].mean(), "events": fits["events"].mean()}
     if fits["coefficient"].isna().any():
         return counts
     pooled = rubin(fits["coefficient"], fits["standard_error"])

@@ -27,7 +27,7 @@ EXAMPLE = "`outcomes: {retinopathy: {time: {column: futime, unit: months}, event
 
 
 def one_row_each(people: pd.DataFrame, cells: pd.DataFrame, columns: Columns) -> pd.DataFrame:
-    """Each person's first visit, with `follow_up`, `events` and `later_visits`. `people` was read from `cells`."""
+    """Each person's first visit, with `follow_up`, `events` and `later_visits`. `people` is `cells`, read."""
     said, who = load_mapping(columns), people["person_id"]
     years = pd.Series(np.nan, people.index)
     if who.duplicated().any():
@@ -126,8 +126,9 @@ def _visit_years(cells: pd.DataFrame, said: Any) -> pd.Series:
         years = (_dates(text, column, said.get("day_first")) - pd.Timestamp(0, tz="UTC")).dt.days / 365.25
     if (unread := years.isna() & text.notna()).any():
         raise InputError(
-            f"Column {column!r} has {unread.sum():,} values that are no time of a visit, the first in data row "
-            f"{unread.argmax() + 1}. Use dates, or give numbers a unit: `visit: {{column: {column}, unit: days}}`."
+            f"Column {column!r} has {unread.sum():,} values that are no time of a visit, the first in data "
+            f"row {unread.argmax() + 1}. Use dates, or give numbers a unit: `visit: "
+            f"{{column: {column}, unit: days}}`."
         )
     return years
 

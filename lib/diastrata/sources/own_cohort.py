@@ -33,7 +33,7 @@ RECOGNISED = (
 
 
 def read_cohort(path: str, columns: Columns = None) -> pd.DataFrame:
-    """Every row: `person_id`, our variables in our units, and then the other columns as `read_table` types them.
+    """Every row: `person_id`, our variables in our units, then the other columns as `read_table` types them.
 
     An impossible value becomes a gap. With no column of identifiers, people are numbered from 1.
     """
@@ -64,7 +64,7 @@ def _harmonised(cells: pd.DataFrame, path: str, columns: Columns) -> pd.DataFram
 
 
 def _with_diagnosis(people: pd.DataFrame) -> pd.DataFrame:
-    """`diagnosed`, from whatever says so. Diabetes of another type is set apart as the cohort sets type 1 apart."""
+    """`diagnosed`, from whatever says so, and `other_diabetes`, which the cohort excludes."""
     said = people.reindex(columns=["diagnosed", "has_diabetes", "diabetes_type", "age_at_diagnosis"])
     by_type = (said["diabetes_type"] != "none").astype(float).where(said["diabetes_type"].notna())
     by_onset = said["age_at_diagnosis"] * 0 + 1

@@ -44,7 +44,7 @@ def read_raw(uri: str, layout: File, wanted: Collection[str]) -> pd.DataFrame:
     else:
         if kind.endswith(".csv") and _stops_mid_row(content):
             raise _truncated(uri)
-        table = read_table(uri)
+        table = read_table(uri, only=lambda name: name.upper() in wanted)
     table = table.rename(columns=str.upper)
     return table[[column for column in table if column in wanted]]
 

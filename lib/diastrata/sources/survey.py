@@ -1,6 +1,5 @@
-"""Finds the releases of the surveys in conf/surveys among a user's files, and harmonises each on an executor."""
+"""Finds the releases of conf/surveys among a user's files, and harmonises each on an executor."""
 
-import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -20,8 +19,6 @@ from diastrata.variables import INGESTED
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
-log = logging.getLogger(__name__)
-
 Located = Mapping[str, tuple[str, File]]  # role -> the file's URI and layout
 
 
@@ -36,8 +33,12 @@ def releases(found: Sequence[str], settings: Settings) -> list[Release]:
         for cycle in _without_overlap(survey, present, settings.ingest.overlap):
             _check_complete(f"{name.upper()} {cycle}", survey.files_of(cycle), located[cycle])
             renamed = settings.ingest.columns.get(name, {}) | settings.ingest.columns.get(cycle, {})
-            load = partial(_load, located[cycle], _overridden(survey.fields_of(cycle), renamed))
-            chosen.append(Release(name, cycle, tuple(uri for uri, _ in located[cycle].values()), load))
+            fields = _overridden(survey.fields_of(cycle), renamed)
+            uris, load = (
+                tuple(uri for uri, _ in located[cycle].values()),
+                partial(_load, located[cycle], fields),
+            )
+            chosen.append(Release(name, cycle, uris, load, _doubts(f"{name.upper()} {cycle}", fields)))
     return chosen
 
 
@@ -55,15 +56,13 @@ def harmonise(located: Located, fields: Mapping[str, Field]) -> pd.DataFrame:
     return pd.DataFrame(variables).rename_axis("person_id").reset_index()
 
 
-def doubts(fields: Mapping[str, Field]) -> str:
+def _doubts(release: str, fields: Mapping[str, Field]) -> tuple[str, ...]:
     columns = {name: "/".join(f.column or f.mean_of) for name, f in fields.items() if f.unverified}
-    return ", ".join(f"{name} = {column or 'none known'}" for name, column in columns.items())
+    listed = ", ".join(f"{name} = {column or 'none known'}" for name, column in columns.items())
+    return (f"Unverified column names in {release}, which ingest.columns can set: {listed}.",) * bool(columns)
 
 
 def _load(located: Located, fields: Mapping[str, Field], spark: "SparkSession") -> "DataFrame":
-    if doubted := doubts(fields):
-        first = files.name(next(iter(located.values()))[0])
-        log.info("  Unverified names in the release of %s, which ingest.columns can set: %s", first, doubted)
     columns = f"person_id string, {columns_of(INGESTED[name] for name in fields)}"
     return spark.range(0, 1, 1, 1).mapInPandas(
         lambda rows: (harmonise(located, fields) for _ in rows), columns

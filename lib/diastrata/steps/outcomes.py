@@ -1,7 +1,7 @@
 """Characteristics, prevalence, survival and consistency over time, by subtype."""
 
 from functools import partial
-from typing import Any
+from typing import cast
 
 import pandas as pd
 from pyspark.sql import DataFrame
@@ -9,10 +9,12 @@ from pyspark.sql import functions as F
 
 from diastrata.cohort import members
 from diastrata.cohort.subtyped import CLINICAL, FOLLOWED, Subtyped, later_visit
+from diastrata.cohort.weights import with_insulin_users
 from diastrata.errors import InputError, NotApplicable
 from diastrata.methods import consistency, hazard_studies, metrics, prevalence, survival
 from diastrata.methods.characteristics import characteristics
 from diastrata.methods.forests import Effort
+from diastrata.methods.integrated import IntegratedRule
 from diastrata.methods.measured import INSULIN_RELATED, hide, without_imputed
 from diastrata.methods.resampling import Study, cross_validation, evaluate
 from diastrata.methods.subtype_models import fit_models
@@ -21,6 +23,7 @@ from diastrata.methods.uncertainty import decide
 from diastrata.runtime import frames
 from diastrata.runtime.run import Run
 from diastrata.scoring.model import andis
+from diastrata.scoring.subtypes import SubtypeModel
 from diastrata.settings.study import Prepare
 from diastrata.sources.layout import surveys
 from diastrata.tables import outcomes as tables
@@ -36,7 +39,6 @@ DESCRIBED = (
         "age",
         "diabetes_duration",
         "diagnosed",
-        "on_pills",
         "on_insulin",
         "glucose",
         "waist",
@@ -65,32 +67,29 @@ def execute(run: Run) -> None:
     _consistency(run, eligible, data)
 
 
-def _subtyped(run: Run, eligible: DataFrame) -> tuple[Subtyped, Any]:
+def _subtyped(run: Run, eligible: DataFrame) -> tuple[Subtyped, IntegratedRule]:
     """The people, and the model that gives any of them a probability of each subtype."""
     people = eligible.select(*PERSON, *CLINICAL, *FOLLOWED, "imputed")
-    if chosen := _labelling(run):
-        name, rule = chosen
-        labels = run.read(SUBTYPES_TABLE).where(F.col("labelling") == name).select(*PERSON, "subtype")
-        data = Subtyped.of(
-            name, rule, run.sample(people.join(labels, list(PERSON), "left"), run.settings.outcomes.fit_rows)
-        )
-        try:
-            return data, fit_models(["integrated"], data.labelled, Effort(), run.settings.seed)["integrated"]
-        except NotApplicable as reason:
-            run.note(f"The labelling {name} cannot subtype the others. {reason}")
-    rows = run.sample(people, run.settings.outcomes.fit_rows)
-    if rows.empty:
-        raise NotApplicable("The cohort has nobody with diabetes and clinical measurements.")
-    run.note(
-        "`outcomes` uses the built-in ANDIS model, for want of a usable labelling with all four subtypes."
-    )
-    model: Any = andis().model
-    return Subtyped.of("andis", model.classifier.rule, rows.assign(subtype=None)), model.classifier
+    limit, built_in = run.settings.outcomes.fit_rows, cast(SubtypeModel, andis().model).classifier
+    if not (chosen := _labelling(run)):
+        rows = run.sample(people, limit)
+        if rows.empty:
+            raise NotApplicable("The cohort has nobody with diabetes and clinical measurements.")
+        run.note("No labelling has all four subtypes, so `outcomes` uses the built-in ANDIS model.")
+        return Subtyped.of("andis", built_in.rule, rows.assign(subtype=None)), built_in
+    name, rule = chosen
+    labels = run.read(SUBTYPES_TABLE).where(F.col("labelling") == name).select(*PERSON, "subtype")
+    data = Subtyped.of(name, rule, run.sample(people.join(labels, list(PERSON), "left"), limit))
+    try:
+        return data, IntegratedRule.fit(data.labelled.people, rule)
+    except NotApplicable as reason:
+        run.note(f"{reason} So `outcomes` classifies with the built-in ANDIS model, not by {name}.")
+        return data, built_in
 
 
 def _labelling(run: Run) -> tuple[str, CentroidRule] | None:
     wanted = run.settings.outcomes.labelling
-    centroids = run.read(CENTROIDS).toPandas().groupby("labelling") if run.has(CENTROIDS) else ()
+    centroids = run.collect(CENTROIDS).groupby("labelling") if run.has(CENTROIDS) else ()
     rules = {str(name): CentroidRule.from_frame(rows) for name, rows in centroids}
     rules = {name: rule for name, rule in rules.items() if rule.names == SUBTYPES}
     if wanted and wanted not in rules:
@@ -117,14 +116,16 @@ def _characteristics(run: Run, data: Subtyped) -> None:
     )
 
 
-def _prevalence(run: Run, cohort: DataFrame, labelling: str, model: Any) -> None:
+def _prevalence(run: Run, cohort: DataFrame, labelling: str, model: IntegratedRule) -> None:
     def totals(people: pd.DataFrame) -> pd.DataFrame:
         return prevalence.unit_totals(without_imputed(people), model)
 
     cell, sums = prevalence.CELL, prevalence.SUMS
     excluded = (F.col("has_diabetes") & F.col("exclusion").isNotNull()).alias("excluded")
     sampled = cohort.where(F.col("survey").isin(*surveys())).dropna(subset=["stratum", "psu"])
-    sampled = sampled.select(*dict.fromkeys([*cell[:-2], *CLINICAL, *prevalence.DESIGN, "imputed"]), excluded)
+    sampled = with_insulin_users(sampled).select(
+        *dict.fromkeys([*cell[:-2], *CLINICAL, *prevalence.DESIGN, "imputed"]), excluded
+    )
     columns = ", ".join([*(f"{name} string" for name in cell), *(f"{name} double" for name in sums)])
     units = (
         frames.map_batches(sampled, totals, columns).groupBy(*cell).agg(*(F.sum(s).alias(s) for s in sums))
@@ -150,7 +151,10 @@ def _survival(run: Run, data: Subtyped) -> None:
             )
         ]
         if not own:
-            run.note(f"There are too few events to compare subtypes on {outcome} in {survey}.")
+            run.note(
+                f"Subtypes are not compared on {outcome} in {survey}: too few events among people of known "
+                "age and sex."
+            )
         studies += own
         curves += [survival.kaplan_meier(people, people["classified"]).assign(**key)] if own else []
     if not studies:

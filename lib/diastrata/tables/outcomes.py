@@ -7,16 +7,18 @@ _WHOSE = "labelling string, survey string, outcome string"
 CHARACTERISTICS = Table(
     "characteristics",
     "outcomes",
-    "A variable, or one level of it, in a subtype. `summary` says whether `centre` is a mean, median or share.",
+    "A variable, or one level of it, in a subtype. `summary` says whether `centre` is a mean, median or "
+    "share.",
     "labelling string, analysis string, variable string, level string, subtype string, people bigint, "
     "summary string, centre double, sd double, lower double, upper double, test string, p_value double",
 )
 PREVALENCE = Table(
     "prevalence",
     "outcomes",
-    "A survey-weighted proportion, null if `suppressed`. `extrapolated` is the part of it that is insulin users.",
-    "labelling string, survey string, cycle string, by string, subgroup string, measure string, subtype string, "
-    "estimate double, standard_error double, lower double, upper double, degrees_of_freedom int, "
+    "A survey-weighted proportion, null if `suppressed`. `extrapolated` is the part of it that is insulin "
+    "users.",
+    "labelling string, survey string, cycle string, by string, subgroup string, measure string, subtype "
+    "string, estimate double, standard_error double, lower double, upper double, degrees_of_freedom int, "
     "extrapolated double, people bigint, suppressed boolean",
 )
 SURVIVAL_CURVES = Table(
@@ -29,8 +31,9 @@ SURVIVAL_CURVES = Table(
 HAZARD_RATIOS = Table(
     "hazard_ratios",
     "outcomes",
-    "A subtype against MARD in one Cox analysis: `crude`, `measured`, `imputed` or `classified`.",
-    f"{_WHOSE}, analysis string, subtype string, people bigint, events bigint, hazard_ratio double, "
+    "A subtype against MARD in one Cox analysis: `crude`, `measured`, `imputed` or `classified`. Counts "
+    "are means over its data sets.",
+    f"{_WHOSE}, analysis string, subtype string, people double, events double, hazard_ratio double, "
     "lower double, upper double, p_value double, proportionality_p double, missing_information double, "
     "datasets int",
 )
@@ -44,7 +47,8 @@ OUTCOME_RESAMPLES = Table(
 TRANSITIONS = Table(
     "transitions",
     "outcomes",
-    "The people whom a model gives one subtype at their first visit and one at a visit `years` later (median).",
+    "The people whom a model gives one subtype at their first visit and one at a visit `years` later "
+    "(median).",
     "labelling string, model string, features string, may_abstain boolean, before string, after string, "
     "people bigint, years double",
 )

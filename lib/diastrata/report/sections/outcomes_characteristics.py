@@ -21,7 +21,7 @@ def section(results: Results) -> Section | None:
     highest = first.loc[first.groupby("variable")["centre"].idxmax()].set_index("variable")
     traits = [
         f"{label} in {highest.at[name, 'subtype']} ({highest.at[name, 'summary']} "
-        f"{highest.at[name, 'centre']:.1f} {VARIABLES[name].unit})"
+        f"{highest.at[name, 'centre']:.1f} {VARIABLES[name].unit})".replace(" %", "%")
         for name, label in TELLING.items()
         if name in highest.index
     ]
@@ -31,7 +31,7 @@ def section(results: Results) -> Section | None:
     }
     return Section(
         "Characteristics by subtype",
-        f"Under the labelling {labelling}, the highest values are {listed(traits)}.",
+        f"Under the labelling {labelling}, the highest values are of {listed(traits)}.",
         [
             *(
                 Grid(f"{caption} Mean ± SD, median (quartiles) or %.", _table(own), folded=own is not first)
@@ -47,10 +47,9 @@ def section(results: Results) -> Section | None:
 
 
 def _table(rows: pd.DataFrame) -> pd.DataFrame:
-    def cell(row: pd.Series) -> str:
+    def cell(row: pd.Series, digits: int) -> str:
         if row["summary"] == "share":
             return f"{number(row['centre'], 1, percent=True)}%"
-        digits = 2 if row["centre"] < 5 else 1
         centre, sd, lower, upper = (number(row[name], digits) for name in ("centre", "sd", "lower", "upper"))
         return f"{centre} ± {sd}" if row["summary"] == "mean" else f"{centre} ({lower}–{upper})"
 
@@ -59,7 +58,13 @@ def _table(rows: pd.DataFrame) -> pd.DataFrame:
     rows = rows[rows["level"] != "male"]
     lines = [
         {"Variable": "Female" if name == "sex" else VARIABLES[str(name)].title}
-        | dict(zip(own["subtype"].map(headers), own.apply(cell, axis=1), strict=True))
+        | dict(
+            zip(
+                own["subtype"].map(headers),
+                own.apply(cell, axis=1, digits=1 + (own["centre"].max() < 5)),
+                strict=True,
+            )
+        )
         | {"Test": own["test"].iloc[0], "p": p_value(own["p_value"].iloc[0])}
         for name, own in rows.groupby("variable", sort=False)
     ]

@@ -59,20 +59,20 @@ def section(results: Results) -> Section | None:
     simulated = releases is not None and releases.loc[releases["survey"] == "own", "simulated"].any()
     return Section(
         "Consistency over time",
-        f"Of {drawn[order[0]]['people'].sum():,} {'simulated ' * bool(simulated)}people seen again after a median "
-        f"of {moves['years'].iloc[0]:.1f} years, {kept.min():.0%} to {kept.max():.0%} keep their subtype, "
-        "depending on the model.",
+        f"Of {drawn[order[0]]['people'].sum():,} {'simulated ' * bool(simulated)}people seen again after a "
+        f"median of {moves['years'].iloc[0]:.1f} years, {kept.min():.0%} to {kept.max():.0%} keep their "
+        "subtype, depending on the model.",
         [
             Grid("People who keep their subtype: % (95% interval).", table(overall, "metric", METRICS)),
-            "Setting the undecidable aside raises consistency because it removes those nearest a boundary, so the "
-            "last column must be read with the one before it. A model that ignores a changing variable is steadier "
-            "without being more often right.",
+            "Setting the undecidable aside raises consistency because it removes those nearest a boundary, "
+            "so the last column must be read with the one before it. A model that ignores a changing "
+            "variable is steadier without being more often right.",
             Chart("Subtype at the first visit (left) and at the later one (right).", figure),
             *by_subtype,
         ],
-        "Consistency was the share of people with the same subtype at their first visit and at the one nearest "
-        f"{results.used['outcomes']['visit_years']:g} years later, with Wilson intervals; classifiers were fitted "
-        "without the people that they classified.",
+        "Consistency was the share of people with the same subtype at their first visit and at the one "
+        f"nearest {results.used['outcomes']['visit_years']:g} years later, with Wilson intervals; "
+        "classifiers were fitted without the people that they classified.",
     )
 
 

@@ -29,14 +29,18 @@ def section(results: Results) -> Section | None:
         or "The surveys have too few people for an estimate of prevalence.",
         [
             *(part for survey, own in by_survey for part in _parts(survey_name(survey), own)),
-            f"* Suppressed: under {fewest} people or an effective sample of under {fewest}, under {FEWEST_CASES} "
+            f"* Suppressed: under {fewest} people or an effective sample of under {fewest}, under "
+            f"{FEWEST_CASES} "
             'cases, or too few sampling units for an interval. "Not subtyped" is likely type 1, or pregnancy. '
-            "Estimates are not standardised for age, and intervals leave out the uncertainty of the subtype model.",
+            "Estimates are not standardised for age, and intervals leave out the uncertainty of the "
+            "subtype model.",
         ],
-        "Prevalence was weighted by the interview weights for diagnosed diabetes and otherwise by the fasting "
-        "subsample's, with each cycle counted by its length and each survey kept apart. Diabetes was a diagnosis, "
-        "HbA1c of 6.5% or more, or fasting glucose of 7.0 mmol/L or more. Subtype probabilities were summed. "
-        "Logit intervals came from Taylor linearisation over strata and primary sampling units.",
+        "Prevalence was weighted by the interview weights for diagnosed diabetes and otherwise by the "
+        "fasting subsample's, with each cycle counted by its length and each survey kept apart. Diabetes "
+        "was a diagnosis, HbA1c of 6.5% or more, or fasting glucose of 7.0 mmol/L or more. Subtype "
+        "probabilities were summed. Where the fasting subsample left out most insulin users, as in NHANES "
+        "1999-2004, all examined users stood in at their examination weights. Logit intervals came from "
+        "Taylor linearisation over strata and primary sampling units.",
     )
 
 
@@ -78,8 +82,9 @@ def _parts(survey: str, rows: pd.DataFrame) -> Iterator[Grid | Chart | str]:
         f"{shares.at[name, 'extrapolated']:.0%} of {name}" for name in SUBTYPES if name in shares.index
     ]:
         yield (
-            f"Extrapolated: insulin users make up {listed(parts)} in {survey}. Injected insulin hides their own, "
-            "so their probabilities rest on how the other variables relate to the hormone in the labelled people."
+            f"Extrapolated: insulin users make up {listed(parts)} in {survey}. Injected insulin hides their "
+            "own, so their probabilities rest on how the other variables relate to the hormone in the "
+            "labelled people."
         )
 
 

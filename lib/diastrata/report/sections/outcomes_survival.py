@@ -7,7 +7,17 @@ from diastrata.methods.subtype_models import LABELS
 from diastrata.methods.subtypes import in_order
 from diastrata.methods.survival import MIN_AT_RISK, MIN_EVENTS, REFERENCE
 from diastrata.report.labelled import p_value
-from diastrata.report.parts import Chart, Grid, Section, colour, listed, panels, survey_name, with_interval
+from diastrata.report.parts import (
+    Chart,
+    Grid,
+    Section,
+    colour,
+    counted,
+    listed,
+    panels,
+    survey_name,
+    with_interval,
+)
 from diastrata.report.results import Results
 from diastrata.tables.outcomes import HAZARD_RATIOS, SURVIVAL_CURVES
 
@@ -35,17 +45,20 @@ def section(results: Results) -> Section | None:
     fitted = ratios.dropna(subset="hazard_ratio")
     classifier = LABELS[used["classifier"]] + (", hormone hidden" if used["hide_hormone"] else "")
     parts: list[Grid | Chart | str] = [
-        Grid(
-            f"Hazard ratios against {REFERENCE} (95% interval), adjusted for age and sex but for the last row of "
-            f"each outcome. A subtype with under {MIN_EVENTS} events gets none.",
-            _ratios(ratios),
+        *(
+            Grid(f"{_capital(title)}: hazard ratios against {REFERENCE} (95% interval).", _ratios(own))
+            for title, own in ratios.groupby("title")
         ),
+        "Ratios are adjusted for age and sex, but for the unadjusted row. A subtype with under "
+        f"{MIN_EVENTS} events gets none. The analyses of everyone include insulin users, whose subtypes are "
+        "extrapolated.",
         _proportionality(fitted),
     ]
     if len(curves):
         caption = (
-            f"Kaplan-Meier cumulative incidence with 95% bands, while {MIN_AT_RISK} or more are at risk. The curves "
-            f"are not adjusted for age, and {REFERENCE} is the oldest group. Classifier: {classifier}."
+            f"Kaplan-Meier cumulative incidence with 95% bands, while {MIN_AT_RISK} or more are at risk. "
+            f"The curves are not adjusted for age, and {REFERENCE} is usually the oldest group. Classifier: "
+            f"{classifier}."
         )
         parts.insert(0, Chart(caption, _curves(curves.assign(title=_titles(curves)))))
     concordance = results.metrics("outcomes").query("metric == 'c_index'")
@@ -58,11 +71,12 @@ def section(results: Results) -> Section | None:
         "Survival",
         _finding(fitted, concordance),
         parts,
-        "Cox models (Efron's ties, unweighted) were adjusted for age and sex, with errors clustered by primary "
-        f"sampling unit or by person. Gaps in the five variables were filled {used['imputations']} times by MICE, "
-        "with the event and the Nelson-Aalen hazard as predictors; subtypes were assigned anew in each data set "
-        "and estimates pooled by Rubin's rules. Proportional hazards were checked by the Grambsch-Therneau score "
-        f"test. Harrell's C came from {used['repeats']} × {used['folds']}-fold cross-validation.",
+        "Cox models (Efron's ties, unweighted) were adjusted for age and sex, with errors clustered by "
+        f"primary sampling unit or by person. Gaps in the five variables were filled {used['imputations']} "
+        "times by MICE, with the event and the Nelson-Aalen hazard as predictors; subtypes were assigned "
+        "anew in each data set and estimates pooled by Rubin's rules. Proportional hazards were checked by "
+        f"the Grambsch-Therneau score test. Harrell's C came from {used['repeats']} × {used['folds']}-fold "
+        "cross-validation.",
     )
 
 
@@ -93,21 +107,20 @@ def _finding(fitted: pd.DataFrame, concordance: pd.DataFrame) -> str:
         by_features = concordance.pivot(index="subgroup", columns="features", values="estimate")
         if "subtypes" in by_features:
             gain = (by_features["subtypes"] - by_features["age_sex"]).max()
-            finding += f" Adding subtypes to age and sex changes the C-index by {gain:+.3f}{' at best' * (len(by_features) > 1)}."
+            at_best = " at best" if len(by_features) > 1 else ""
+            finding += f" Adding subtypes to age and sex changes the C-index by {gain:+.3f}{at_best}."
     return finding
 
 
 def _ratios(ratios: pd.DataFrame) -> pd.DataFrame:
     lines = [
-        {"Outcome": _capital(str(title)), "Analysis": label}
-        | {name.capitalize(): f"{rows[name].sum():,}" for name in ("people", "events")}
+        {"Analysis": label, "Events / people": f"{rows['events'].sum():,.0f} / {rows['people'].sum():,.0f}"}
         | dict(zip(rows["subtype"], rows["shown"], strict=True))
-        for title, own in ratios.groupby("title")
         for analysis, label in ANALYSES.items()
-        if len(rows := own[own["analysis"] == analysis])
+        if len(rows := ratios[ratios["analysis"] == analysis])
     ]
     compared = [name for name in in_order(ratios["subtype"]) if name != REFERENCE]
-    return pd.DataFrame(lines, columns=["Outcome", "Analysis", "People", "Events", *compared])
+    return pd.DataFrame(lines, columns=["Analysis", "Events / people", *compared]).rename(columns=_capital)
 
 
 def _proportionality(fitted: pd.DataFrame) -> str:
@@ -127,7 +140,7 @@ def _detail(fitted: pd.DataFrame) -> pd.DataFrame:
             "Outcome": fitted["title"].map(_capital),
             "Analysis": fitted["analysis"].map(ANALYSES),
             "Subtype": fitted["subtype"],
-            "Events": fitted["events"],
+            "Events": counted(fitted["events"]),
             "Hazard ratio": fitted["shown"],
             "p": fitted["p_value"].map(p_value),
             "Proportional hazards, p": fitted["proportionality_p"].map(p_value),

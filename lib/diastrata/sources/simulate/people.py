@@ -1,4 +1,4 @@
-"""Simulated people, in the tables' variables and units, with four subtypes planted among those with diabetes."""
+"""Simulated people, in the tables' variables and units, with four subtypes planted among the diabetic."""
 
 import numpy as np
 import pandas as pd
