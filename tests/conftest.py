@@ -31,3 +31,9 @@ def spark():
     from diastrata.runtime.session import session
 
     return session(Settings(spark={"master": "local[2]"}))
+
+
+@pytest.fixture(scope="session")
+def tracking_uri(tmp_path_factory):
+    """One MLflow store for tests that do not look into it: making one takes seconds."""
+    return f"sqlite:///{tmp_path_factory.mktemp('mlflow')}/mlflow.db"

@@ -3,7 +3,8 @@
 import json
 import logging
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import UTC, datetime
 from importlib import import_module, metadata
 
@@ -42,17 +43,20 @@ def execute(job: str, settings: Settings) -> None:
     with opened(settings) as output:
         if job in ("demo", "run"):
             for step in PIPELINE:
-                _if_possible(step, output)
+                with _skipped_if_impossible():
+                    _unless_current(_intended(step, output), output)
             _perform(_intended("report", output), settings, output)
         elif job == "retrain":
             _retrain(output)
         else:
-            _perform(_intended(job, output, settings), settings, output)
+            with _skipped_if_impossible() if settings.skip_impossible else nullcontext():
+                _perform(_intended(job, output, settings), settings, output)
 
 
-def _if_possible(job: str, output: Output) -> None:
+@contextmanager
+def _skipped_if_impossible() -> Iterator[None]:
     try:
-        _unless_current(_intended(job, output), output)
+        yield
     except NotApplicable as reason:
         log.info("  skipped: %s", reason)
 

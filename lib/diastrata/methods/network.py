@@ -14,7 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 BATCH = 64
-FEWEST_STEPS = 500
+FEWEST_STEPS = 150
 F = np.float32
 SELU_SCALE, SELU_FLOOR = F(1.0507010), F(1.7580993)  # Klambauer et al. 2017: lambda, and lambda x alpha
 
@@ -30,7 +30,7 @@ class Network(ClassifierMixin, BaseEstimator):
         self,
         hidden: tuple[int, ...] = (32,),
         activation: str = "relu",
-        epochs: int = 15,
+        epochs: int = 12,
         rate: float = 0.03,
         alpha: float = 1e-4,
         random_state: int | None = None,

@@ -39,7 +39,7 @@ class DeltaFolder:
     def collect(self, name: str) -> pd.DataFrame:
         from deltalake import DeltaTable
 
-        return DeltaTable(f"{self.location}/{name}").to_pandas()
+        return DeltaTable(f"{self.location}/{name}").to_pyarrow_table().to_pandas()
 
     def publish(self, spark: "SparkSession", name: str, staged: str, run_id: str, append: bool) -> None:
         _delta_writer(spark, staged, run_id, append).save(for_spark(f"{self.location}/{name}"))

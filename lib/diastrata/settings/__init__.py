@@ -29,6 +29,8 @@ class Settings(Section):
     """The model that `score` applies: `andis`, `champion` or an MLflow URI (`--model`)."""
     seed: int = Field(2018, ge=0, lt=2**31)
     """Every random choice derives from it."""
+    skip_impossible: bool = False
+    """Let a job that the data does not allow end quietly, as it does within `run`: for graphs of tasks."""
 
     spark: Spark = Spark()
     tables: Tables = Tables()

@@ -1,0 +1,77 @@
+"""Consensus, stability and imputation against their peers, on one core each and already compiled.
+
+python benchmarks/clustering.py OUTPUT
+"""
+
+import sys
+
+import numpy as np
+from sklearn.cluster import KMeans
+from study import labelled, table, timed
+from threadpoolctl import threadpool_limits
+
+from diastrata.methods import cluster_evidence, imputation, labelling
+from diastrata.methods.kmeans import kmeans
+from diastrata.methods.measured import without_imputed
+from diastrata.methods.resampling import bootstrap, evaluate
+from diastrata.methods.subtypes import five_columns
+from diastrata.settings.study import Labelling
+
+RUNS, STARTS, RESAMPLES = 51, 100, 200
+
+
+def k_means(name, points):
+    plan, starts = bootstrap(len(points), RESAMPLES, 0), cluster_evidence.RESAMPLE_STARTS
+    races = {
+        "consensus": (
+            lambda: [kmeans(points, 4, seed, STARTS).inertia for seed in range(RUNS)],
+            lambda: [
+                KMeans(4, n_init=STARTS, random_state=seed).fit(points).inertia_ for seed in range(RUNS)
+            ],
+        ),
+        "stability": (
+            lambda: [kmeans(points, 4, r.seed, starts, r.counts).inertia for r in plan],
+            lambda: [
+                KMeans(4, n_init=starts, random_state=r.seed).fit(points[r.train]).inertia_ for r in plan
+            ],
+        ),
+    }
+    kmeans(points, 4, 0, 1)
+    for race, pair in races.items():
+        (ours, our_inertia), (theirs, their_inertia) = map(timed, pair)
+        print(
+            f"{race}, {name} labelling: {theirs / ours:.1f}x as fast as scikit-learn's KMeans "
+            f"({ours:.2f} s, {theirs:.2f} s); mean inertia {np.mean(our_inertia) / np.mean(their_inertia):.5f} of its"
+        )
+
+
+def imputing(adults):
+    seconds = {}
+    for name, method in imputation.METHODS.items():
+        method.fit(adults.head(500), 0).fill(adults.head(500))
+        seconds[name] = timed(lambda method=method: method.fit(adults, 0).fill(adults))[0]
+    print(
+        f"imputation: {seconds['six_stages'] / seconds['boosted']:.1f}x as fast as the six stages {seconds}"
+    )
+    errors = evaluate(imputation.masked_errors(adults, 0))
+    errors = errors.pivot(index="features", columns=["model", "metric"], values="estimate")
+    print(
+        "its error on masked values, as a share of theirs:",
+        (errors["boosted"] / errors["six_stages"]).round(3),
+        sep="\n",
+    )
+
+
+def main(output):
+    with threadpool_limits(1):
+        for name in ("insulin", "c_peptide"):
+            k_means(
+                name, labelling.scaled(labelled(output, name), five_columns(name), Labelling(hormone=name))
+            )
+        cohort = without_imputed(table(output, "cohort")).sample(frac=1, random_state=0, ignore_index=True)
+        cohort["age_at_diagnosis"] = cohort["age_at_diagnosis"].where(cohort["diabetes_by"] == "diagnosis")
+        imputing(cohort[list(imputation.COLUMNS)])
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

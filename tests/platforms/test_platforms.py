@@ -1,0 +1,208 @@
+"""Real processes: a standalone cluster, Spark Connect, a killed driver, and installs. `./test.sh -m platform`"""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from deltalake import DeltaTable
+
+from diastrata.runtime import delta_jars, session
+from diastrata.steps import PIPELINE
+
+pytestmark = pytest.mark.platform
+
+ROOT = Path(__file__).parents[2]
+SCRIPT = ROOT / "spark-submit.sh"
+HOST = "127.0.0.1"
+SMALL = [
+    "--config=quick",
+    "--set=simulate.surveys=[nhanes]",
+    "--set=simulate.size=0.05",
+    "--set=spark.wave=4",
+]
+SMALL += [
+    "--set=validate.schemes=[S2]",
+    "--set=validate.bootstraps=2000",
+    "--set=cluster.labellings.c_peptide=null",
+]
+SMALL += ["--set=train.models=[integrated]", "--set=compare.classifiers=[glm,nb]"]
+SPARK = {"SPARK_HOME": delta_jars.spark_home(), "SPARK_LOCAL_IP": HOST}
+
+
+def free_port():
+    with socket.create_server((HOST, 0)) as server:
+        return server.getsockname()[1]
+
+
+@contextmanager
+def started(*command, port=None, output=subprocess.DEVNULL, **environment):
+    options = {"env": os.environ | environment, "stdout": output, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen(list(map(str, command)), start_new_session=True, **options) as process:
+        try:
+            if port:
+                until(lambda: socket.socket().connect_ex((HOST, port)) == 0)
+            yield process
+        finally:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def until(condition, seconds=900):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def results(output):
+    tables = {}
+    for name in ("cohort", "subtypes", "metrics"):
+        rows = (
+            DeltaTable(output / "tables" / name)
+            .to_pyarrow_table()
+            .to_pandas()
+            .drop(columns="run_id", errors="ignore")
+        )
+        keys = [key for key in rows.select_dtypes(object) if rows[key].map(pd.api.types.is_scalar).all()]
+        tables[name] = rows.sort_values(keys, ignore_index=True)
+    return tables
+
+
+def assert_same(one, other):
+    for (name, first), second in zip(results(one).items(), results(other).values(), strict=True):
+        pd.testing.assert_frame_equal(first, second, obj=name, rtol=1e-9)
+
+
+def batches(output):
+    return list(output.glob("_diastrata/batches/validate/*/[0-9]*"))
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """Simulated files in data/, and their results on one core in local/."""
+    folder = tmp_path_factory.mktemp("platforms")
+    subprocess.check_call([SCRIPT, "simulate", "--data", folder / "data", *SMALL])
+    subprocess.check_call([*run(folder, "local"), "--", "--master", "local[1]"])
+    return folder
+
+
+def run(folder, output):
+    return [SCRIPT, "run", "--data", folder / "data", "--output", folder / output, *SMALL]
+
+
+def test_two_cores_and_a_driver_killed_twice_give_the_results_of_one_core(folder):
+    output, command = folder / "killed", [*run(folder, "killed"), "--", "--master", "local[2]"]
+    ledger = output / "_diastrata/ledger.json"
+
+    def publishing_clusters():
+        state = json.loads(ledger.read_text()) if ledger.exists() else {}
+        return "subtypes" in (state.get("pending") or {}).get("tables", ())
+
+    for moment in (publishing_clusters, lambda: len(batches(output)) >= 4):
+        with started(*command):
+            until(moment)
+            refused = subprocess.run(
+                [sys.executable, "-m", "diastrata", "report", "--output", output], capture_output=True
+            )
+            assert b"Another run is using this output" in refused.stderr
+        assert len(DeltaTable(output / "tables/cohort").to_pyarrow_table().to_pandas())
+    said = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert "cluster: up to date" in said and "batches were already finished" in said
+    assert_same(folder / "local", output)
+
+
+def test_a_standalone_cluster_that_loses_an_executor_gives_the_local_results(folder):
+    port, ui, spark_class = free_port(), free_port(), f"{delta_jars.spark_home()}/bin/spark-class"
+    master, output = f"spark://{HOST}:{port}", folder / "standalone"
+    bare_python = Path(sys.base_prefix, "bin/python3")
+    assert subprocess.run(
+        [bare_python, "-s", "-c", "import diastrata"], capture_output=True, cwd=folder
+    ).returncode
+    with ExitStack() as stack:
+        daemon = [
+            spark_class,
+            "org.apache.spark.deploy.master.Master",
+            "-h",
+            HOST,
+            "-p",
+            port,
+            "--webui-port",
+            ui,
+        ]
+        stack.enter_context(started(*daemon, port=port, **SPARK))
+        for number in (1, 2):
+            daemon = [
+                spark_class,
+                "org.apache.spark.deploy.worker.Worker",
+                master,
+                "-h",
+                HOST,
+                "-c",
+                1,
+                "-m",
+                "1g",
+            ]
+            environment = {"DIASTRATA_PYTHON": str(bare_python), "SPARK_SCALA_VERSION": "2.13", **SPARK}
+            worker = stack.enter_context(started(*daemon, "-d", folder / f"worker{number}", **environment))
+        options = [
+            "--master",
+            master,
+            "--conf",
+            f"spark.driver.host={HOST}",
+            "--conf",
+            "spark.ui.enabled=false",
+        ]
+        options += ["--conf", "spark.sql.shuffle.partitions=4"]
+        driver = stack.enter_context(
+            started(*run(folder, "standalone"), "--", *options, output=None, **SPARK)
+        )
+        until(lambda: batches(output) or driver.poll() is not None)
+        with urllib.request.urlopen(f"http://{HOST}:{ui}/json/") as status:
+            assert json.load(status)["coresused"] == 2
+        subprocess.check_call(["pkill", "-9", "-P", str(worker.pid)])
+        assert driver.wait() == 0
+    assert len(list(folder.glob("worker*/app-*/*"))) == 3
+    assert_same(folder / "local", output)
+
+
+def assert_whole_demo(output):
+    runs = DeltaTable(output / "tables/runs").to_pyarrow_table().to_pandas()
+    assert set(runs["job"]) == {*PIPELINE, "report"} and runs["failed_fits"].sum() == 0
+    assert "Simulated data" in (output / "report.html").read_text()
+
+
+def test_the_demo_over_spark_connect(tmp_path):
+    port = free_port()
+    settings = session.SQL | session.DELTA | session.LOCAL | {"spark.jars": ",".join(delta_jars.find(None))}
+    settings |= {"spark.connect.grpc.binding.address": HOST, "spark.connect.grpc.binding.port": port}
+    server = [delta_jars.spark_submit(), "--class", "org.apache.spark.sql.connect.service.SparkConnectServer"]
+    server += [
+        *(part for key, value in settings.items() for part in ("--conf", f"{key}={value}")),
+        "spark-internal",
+    ]
+    with started(*server, port=port, PYSPARK_PYTHON=sys.executable, **SPARK):
+        command = [sys.executable, "-m", "diastrata", "demo", "--output", tmp_path]
+        subprocess.check_call(command, env=os.environ | {"SPARK_REMOTE": f"sc://{HOST}:{port}"})
+    assert_whole_demo(tmp_path)
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_demo_runs_from_an_install_outside_the_checkout(tmp_path, source):
+    subprocess.check_call([sys.executable, "-m", "venv", tmp_path / "venv"])
+    pip = [tmp_path / "venv/bin/pip", "--quiet"]
+    location = f"git+{ROOT.as_uri()}"
+    if source == "wheel":
+        subprocess.check_call([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, location])
+        location = next(tmp_path.glob("*.whl")).as_uri()
+    subprocess.check_call([*pip, "install", "-c", ROOT / "constraints.txt", f"diastrata[spark] @ {location}"])
+    subprocess.check_call([tmp_path / "venv/bin/diastrata", "demo"], cwd=tmp_path)
+    assert_whole_demo(tmp_path / "output")

@@ -1,0 +1,159 @@
+"""The real files, against counts and clusters that were worked out independently in pandas and scikit-learn."""
+
+import gzip
+import shutil
+
+import pandas as pd
+import pyreadstat
+import pytest
+from pyspark.sql import functions as F
+
+from diastrata import files, pipeline
+from diastrata.cohort import cleansing, eligibility
+from diastrata.errors import InputError
+from diastrata.methods import labelling
+from diastrata.runtime import failures, frames
+from diastrata.runtime.output import Output
+from diastrata.settings.loading import load
+from diastrata.sources import survey
+from diastrata.tables.core import PARTICIPANTS
+
+UNBRIDGED = ["prepare.bridge_assays=false", "prepare.imputation=none"]
+
+
+def harmonised(folder, *assignments):
+    releases = survey.releases(files.find(str(folder)), load([], assignments))
+    return pd.concat(survey.harmonise(*release.load.args).assign(cycle=release.cycle) for release in releases)
+
+
+@pytest.fixture(scope="module")
+def output(spark, nhanes_folder, tmp_path_factory, tracking_uri):
+    chosen = ["tables.format=parquet", f"tracking.uri={tracking_uri}", "prepare.compare_imputation=false"]
+    chosen += [
+        "cluster.starts=100",
+        "cluster.strategies=false",
+        "validate.schemes=[S2]",
+        "validate.labellings=[insulin]",
+    ]
+    settings = load(["quick"], chosen, data=str(nhanes_folder), output=str(tmp_path_factory.mktemp("real")))
+    for job in ("ingest", "prepare", "cluster", "validate"):
+        pipeline.execute(job, settings)
+    return Output(settings)
+
+
+def test_cohort_counts(spark, output):
+    assert output.collect("cohort_flow")["remaining"].tolist()[:2] == [101_316, 55_081]
+    adults = output.store.read(spark, "participants").where(eligibility.adult(20)[1])
+    options = load([], [*UNBRIDGED, "prepare.doubt_childhood_diagnosis=false"]).prepare
+    people = cleansing.cleanse(adults, options).withColumn("by", eligibility.diabetes_by())
+    _, not_pregnant, not_type_1 = (~kept for _, kept in eligibility.rules(options))
+    first_three = F.col("by") != "glucose"
+    counts = [first_three, ~first_three, first_three & not_pregnant, first_three & not_type_1]
+    assert tuple(people.select(*map(F.count_if, counts)).first()) == (8_661, 364, 21, 194)
+
+
+def test_the_papers_release_and_sets(nhanes_folder):
+    from diastrata.cohort.completion import with_indices
+
+    people = harmonised(nhanes_folder, "ingest.overlap=larger")
+    adults = people[people["age"] >= 20]
+    cases = adults[adults["diagnosed"].eq(True) | (adults["hba1c"] >= 6.5) | (adults["ogtt_glucose"] >= 11.1)]
+    assert (len(people), len(adults), len(cases), cases["c_peptide"].count()) == (107_622, 58_744, 9_299, 751)
+
+    cases = with_indices(cases.reindex(columns=frames.names(PARTICIPANTS)).reset_index(drop=True), "ckd_epi")
+    onset = cases["age_at_diagnosis"].fillna(cases["age"].where(~cases["diagnosed"].eq(True)))
+    spec = load(["paper"]).cluster.labellings["A"]
+    dset = cases.assign(age_at_diagnosis=onset)[(onset <= cases["age"]) & (cases["c_peptide"] > 0.021)]
+    sizes = [len(dset := dset.dropna(subset=labelling.needed(spec)))]
+    for limits in labelling.outlier_limits(dset, spec):
+        sizes.append(
+            len(dset := dset[pd.concat([dset[n].between(*limits[n]) for n in limits], axis=1).all(axis=1)])
+        )
+    assert sizes == [705, 687, 674]
+
+
+def test_the_insulin_labelling_has_four_named_subtypes_that_s2_recovers(output):
+    subtypes = output.collect("subtypes")
+    assert subtypes["labelling"].value_counts().to_dict() == {"insulin": 3_346, "c_peptide": 684}
+    shares = subtypes.query("labelling == 'insulin'")["subtype"].value_counts(normalize=True)
+    assert shares.to_dict() == pytest.approx(
+        {"SIDD": 0.114, "SIRD": 0.188, "MOD": 0.297, "MARD": 0.4}, abs=0.005
+    )
+    accuracy = output.collect("metrics").query("features == 'S2' and metric == 'accuracy'")
+    assert (accuracy.groupby("validation")["estimate"].max() >= 0.98).all()
+    assert output.collect("validation_resamples").query("validation == 'bootstrap'").shape[0] == 2 * 12 * 20
+
+
+def test_assays_are_bridged_forward_and_imputed_values_are_flagged(output):
+    raw, cohort = (output.collect(name).set_index("person_id") for name in ("participants", "cohort"))
+    early = cohort[(cohort["cycle"] == "2003-2004") & cohort["fasting_hours"].between(8, 23)]
+    expected = (1.023 * (0.9815 * 18 * raw["glucose"] + 3.5707 + 1.148) - 0.5108).dropna() / 18
+    assert (early["glucose"] - expected).dropna().abs().max() < 1e-8
+    for name in ("hba1c", "waist", "bmi"):
+        flagged = cohort["imputed"].map(lambda names, name=name: name in names)
+        assert (
+            flagged.any()
+            and (flagged == (cohort[name].notna() & raw[name].reindex(cohort.index).isna())).all()
+        )
+    injected = cohort[cohort["on_insulin"].eq(True) & cohort["homa2_ir"].notna()]
+    assert injected["imputed"].map(lambda names: "homa2_ir" in names).all()
+
+
+@pytest.fixture
+def release(nhanes_folder, tmp_path):
+    return shutil.copytree(nhanes_folder / "nhanes/2003-2004", tmp_path / "raw")
+
+
+def test_gzip_csv_and_letter_case_change_nothing(release):
+    expected = harmonised(release)
+    (release / "diq_c.XPT.gz").write_bytes(gzip.compress((release / "DIQ_C.xpt").read_bytes()))
+    pyreadstat.read_xport(release / "L10AM_C.xpt")[0].rename(columns=str.lower).to_csv(
+        release / "L10AM_C.csv", na_rep="NA"
+    )
+    for name in ("DIQ_C.xpt", "L10AM_C.xpt"):
+        (release / name).unlink()
+    pd.testing.assert_frame_equal(harmonised(release), expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "spoil", "cause"),
+    [
+        ("BMX_C.xpt", lambda content: content[:100_001], "BMX_C.xpt is truncated"),
+        ("BMX_C.xpt", lambda content: content[:160_000], "BMX_C.xpt is truncated"),
+        ("BMX_C.xpt", lambda content: content[:400], "BMX_C.xpt is truncated"),
+        ("BMX_C.xpt", lambda content: gzip.compress(content)[:9000], "BMX_C.xpt is truncated"),
+        ("DIQ_C.xpt", lambda _: b"\n<!DOCTYPE html><html>Page not found</html>", "DIQ_C.xpt is a web page"),
+        ("DIQ_C.xpt", lambda _: b"", "DIQ_C.xpt is empty"),
+    ],
+)
+def test_a_damaged_file_is_named(release, name, spoil, cause):
+    (release / name).write_bytes(spoil((release / name).read_bytes()))
+    with pytest.raises(InputError, match=cause):
+        harmonised(release)
+
+
+def test_a_missing_required_file_is_named_and_an_optional_one_is_not_missed(release):
+    (release / "L25_C.xpt").unlink()
+    assert harmonised(release)["haemoglobin"].isna().all()
+    (release / "DEMO_C.xpt").unlink()
+    with pytest.raises(InputError, match="lacks its demographics file, DEMO_C"):
+        harmonised(release)
+
+
+def test_an_executors_error_or_an_empty_cohort_is_one_line_and_leaves_the_tables(output, release):
+    def data_files():
+        found = files.find(f"{output.folder}/tables")
+        return {uri: files.fingerprint(uri) for uri in found if "/runs/" not in uri}
+
+    before = data_files()
+    (release / "L10_C.xpt").write_bytes(b"<html>")
+    with pytest.raises(Exception, match="web page") as caught:
+        pipeline.execute("run", output.settings.model_copy(update={"data": str(release)}))
+    assert (
+        failures.cause(caught.value)
+        == f"{release}/L10_C.xpt is a web page, not data: probably an error page. Download it again."
+    )
+    nobody = output.settings.prepare.model_copy(update={"minimum_age": 99})
+    with pytest.raises(InputError, match='cohort is empty: nobody is left after the rule "Aged 99 or more"'):
+        pipeline.execute("prepare", output.settings.model_copy(update={"prepare": nobody}))
+    assert data_files() == before

@@ -1,0 +1,72 @@
+"""One clinic's life with `retrain`: the tests run in order, on one output."""
+
+import logging
+
+import numpy as np
+import pytest
+
+from diastrata import pipeline
+from diastrata.errors import InputError
+from diastrata.runtime import registry
+from diastrata.runtime.output import Output
+from diastrata.settings.loading import load
+from diastrata.sources.simulate.people import draw
+
+HEADERS = {"glucose": "glucose (mmol/L)", "insulin": "insulin (pmol/L)", "hba1c": "hba1c (%)"}
+
+
+@pytest.fixture(scope="module")
+def clinic(spark, tmp_path_factory, tracking_uri):
+    folder = tmp_path_factory.mktemp("clinic")
+    chosen = ["tables.format=parquet", f"tracking.uri={tracking_uri}", "train.model_name=retrained"]
+    chosen += ["prepare.imputation=none", "cluster.labellings.c_peptide=null", "cluster.null_datasets=1"]
+
+    def job(name, batch=None, spoil=lambda people: people):
+        flags = {"output": str(folder / "output")}
+        if batch:
+            people = draw(9000, np.random.default_rng(batch)).dropna(subset=["planted", "glucose"])
+            people = people[["sex", "age", "age_at_diagnosis", "bmi", *HEADERS]].round(2)
+            flags["input"] = str(folder / f"batch {batch}.csv")
+            spoil(people).rename(columns=HEADERS).set_axis(f"{batch}-" + people.index.astype(str)).to_csv(
+                flags["input"], index_label="id"
+            )
+        settings = load(["quick"], chosen, **flags)
+        pipeline.execute(name, settings)
+        return registry.aliased(settings, "retrained"), Output(settings)
+
+    return job
+
+
+def test_the_first_run_makes_a_champion_and_the_same_again_does_nothing(clinic, caplog):
+    champion, output = clinic("retrain", 1)
+    runs = len(output.collect("runs"))
+    with caplog.at_level(logging.INFO):
+        assert clinic("retrain", 1)[0] == clinic("retrain")[0] == champion == "1"
+    assert caplog.text.count("Nothing to do") == 2 and len(output.collect("runs")) == runs
+
+
+def test_a_batch_with_a_shuffled_column_moves_nothing(clinic):
+    champion, output = clinic(
+        "retrain", 2, lambda people: people.assign(hba1c=people["hba1c"].to_numpy()[::-1])
+    )
+    assert champion == "1"
+    assert "hba1c with glucose" in set(output.collect("drift").query("passed == False")["variable"])
+
+
+def test_a_good_batch_is_added_without_the_bad_one_and_its_challenger_wins(clinic, caplog):
+    with caplog.at_level(logging.INFO):
+        champion, output = clinic("retrain", 3)
+    assert "reading own batch 3\n" in caplog.text
+    assert set(output.collect("participants")["cycle"]) == {"batch 1", "batch 3"}
+    assert champion == "3" and output.collect("gates")["passed"].all()
+    made = registry.load(output.settings, "champion").provenance
+    assert made["data"]["cohort"] == output.ledger.version("cohort") and made["seed"] == output.settings.seed
+    clinic("report")
+    with open(f"{output.folder}/report.html", encoding="utf-8") as report:
+        assert "Version 3 passed every gate" in report.read()
+
+
+def test_rollback_goes_to_the_last_champion_and_stays_there(clinic):
+    assert clinic("rollback")[0] == clinic("retrain")[0] == "1"
+    with pytest.raises(InputError, match="first champion"):
+        clinic("rollback")
