@@ -7,11 +7,9 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special
 
 from diastrata.methods import metrics, vote
-from diastrata.methods.binary import with_intercept
-from diastrata.methods.catalogue import MODELS
 from diastrata.methods.predictors import Labelled, Scaling, Term, describe, matrix, terms
 from diastrata.methods.resampling import Plan, Resample, Row, cross_validation
 
@@ -124,7 +122,7 @@ def _calibration_curve(truth: np.ndarray, p: np.ndarray) -> dict[str, list[float
 
 def wald_p_values(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Of each slope in one logistic regression; NaN for a constant input."""
-    model = MODELS["glm"].build(0).fit(X, y)
-    design, weight = with_intercept(X), model.predict_proba(X).prod(axis=1)
-    errors = np.sqrt(np.linalg.pinv((design.T * weight) @ design, hermitian=True).diagonal()[1:])
-    return 2 * stats.norm.sf(np.abs(model.coef_[0]) / np.where(np.ptp(X, axis=0) > 0, errors, np.nan))
+    beta, design = vote.logistic(X, y, "glm")[:, 0], np.column_stack([X, np.ones(len(X))])
+    p = special.expit(design @ beta)
+    errors = np.sqrt(np.linalg.pinv((design.T * (p * (1 - p))) @ design, hermitian=True).diagonal()[:-1])
+    return 2 * special.ndtr(-np.abs(beta[:-1]) / np.where(np.ptp(X, axis=0) > 0, errors, np.nan))

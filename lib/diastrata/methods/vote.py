@@ -4,11 +4,13 @@ Each member's score is calibrated to a probability, and all three say yes at one
 say yes exactly when their median probability reaches it, so the median is the vote's own score.
 """
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.kernel_approximation import RBFSampler
 from sklearn.linear_model import ElasticNetCV
 
@@ -21,6 +23,7 @@ from diastrata.methods.resampling import cross_validation
 VOTERS = ("logistic", "svm", "network")
 CONTROLS_PER_CASE = 3  # more add little but time; calibration restores the prevalence
 CALIBRATION_FOLDS = 4
+NETWORK_ROWS_SEEN = 100_000  # with much less training, the network learns only what logistic regression does
 Score = Callable[[np.ndarray], np.ndarray]
 
 
@@ -67,8 +70,12 @@ class Detector:
 def select(X: np.ndarray, y: np.ndarray, groups: np.ndarray, recipe: Recipe, seed: int) -> list[int]:
     """The columns that the elastic net keeps at its best penalty; the one nearest to entering, if none."""
     X = Scaling.of(X)(X)
-    net = ElasticNetCV(l1_ratio=list(recipe.l1_ratios), cv=_splits(y, groups, recipe.selection_folds, seed))
-    kept = np.flatnonzero(np.abs(net.fit(X, y).coef_) > 1e-10)
+    splits = _splits(y, groups, recipe.selection_folds, seed)
+    net = ElasticNetCV(l1_ratio=list(recipe.l1_ratios), cv=splits, max_iter=10_000)
+    with warnings.catch_warnings():
+        # With collinear inputs, such as the four lipids, the weakest penalties only creep to their optimum.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        kept = np.flatnonzero(np.abs(net.fit(X, y).coef_) > 1e-10)
     return kept.tolist() or [int(np.abs(X.T @ y).argmax())]
 
 
@@ -96,7 +103,7 @@ def fit(
         for name, member in fitted(train).items():
             scores[name][test] = member(X[test])
     calibration = {
-        name: _logistic(score[:, None], y, "bglm")[::-1, 0].tolist() for name, score in scores.items()
+        name: logistic(score[:, None], y, "bglm")[::-1, 0].tolist() for name, score in scores.items()
     }
     thresholds = {
         name: 0.5
@@ -130,19 +137,23 @@ def _calibrated(
 
 def _member(name: str, X: np.ndarray, y: np.ndarray, recipe: Recipe, exact: bool, seed: int) -> Score:
     if name == "logistic":
-        return Coefficients([_logistic(X, y, "glm")])
+        return Coefficients([logistic(X, y, "glm")])
     if name == "svm":
         return _svm(X, y, recipe, exact, seed)
     if name == "network":
-        network = MODELS["snnn"].build(seed, hidden=(recipe.hidden_units,), epochs=5, alpha=0.1)
+        epochs = int(np.clip(NETWORK_ROWS_SEEN // len(y), 5, 50))
+        network = MODELS["snnn"].build(seed, hidden=(recipe.hidden_units,), epochs=epochs, alpha=0.1)
         hidden, output = network.fit(X, y).layers_
         return Coefficients([hidden, output[:, [1]] - output[:, [0]]])
     trees = MODELS[name].build(seed, max_depth=2, n_estimators=120, learning_rate=0.1).fit(X, y)
     return lambda rows: trees.predict(rows, output_margin=True)
 
 
-def _logistic(X: np.ndarray, y: np.ndarray, name: str) -> np.ndarray:
-    model = MODELS[name].build(0).fit(X, y)
+def logistic(X: np.ndarray, y: np.ndarray, name: str) -> np.ndarray:
+    """The slopes and then the intercept, as a column."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # of separation, which still leaves people in the right order
+        model = MODELS[name].build(0).fit(X, y)
     return np.append(model.coef_, model.intercept_)[:, None]
 
 

@@ -107,5 +107,8 @@ class DetectionModel:
         }
         scaling = Scaling(**{name: np.array(values) for name, values in parts["scaling"].items()})
         detector = Detector(**parts | {"members": members, "scaling": scaling})
-        columns = [Term(**term) for term in saved["columns"]]
-        return cls(**dict(saved, detector=detector, columns=columns))
+        rebuilt: dict[str, Any] = {
+            "detector": detector,
+            "columns": [Term(**term) for term in saved["columns"]],
+        }
+        return cls(**saved | rebuilt)
