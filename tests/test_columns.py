@@ -93,18 +93,33 @@ def test_doubt_is_an_error_that_names_the_column(columns, message):
 @pytest.mark.parametrize(
     ("columns", "mapping", "name", "expected"),
     [
-        ({"S": [2.0, 1.0, 9.0]}, {"sex": {"column": "S", "codes": {1: "female", 2: "male", 9: None}}}, "sex", ["male", "female", None]),
+        (
+            {"S": [2.0, 1.0, 9.0]},
+            {"sex": {"column": "S", "codes": {1: "female", 2: "male", 9: None}}},
+            "sex",
+            ["male", "female", None],
+        ),
         ({"Sex": [" F", "m", "Other"]}, None, "sex", ["female", "male", None]),
         ({"Sexo": ["H", "M"]}, None, "sex", ["male", "female"]),
-        ({"GAD": ["<5", "250", "4.9", "neg", "<10"]}, {"gad_positive": {"cutoff": 5}}, "gad_positive", [0, 1, 0, 0, np.nan]),
+        (
+            {"GAD": ["<5", "250", "4.9", "neg", "<10"]},
+            {"gad_positive": {"cutoff": 5}},
+            "gad_positive",
+            [0, 1, 0, 0, np.nan],
+        ),
         ({"GADA": ["Positive", "negative", ""]}, None, "gad_positive", [1, 0, np.nan]),
         ({"Insulin": ["yes", "no"]}, None, "on_insulin", [1, 0]),
         ({"HbA1c": ["7.5 %", "8,1%", ">14", "pending"]}, None, "hba1c", [7.5, 8.1, 14, np.nan]),
         ({"Age": [50, 99]}, {"age": {"codes": {99: None}}}, "age", [50, np.nan]),
-        ({"CP": [0.2] * 40}, {"c_peptide": {"column": "cp", "unit": "ng/ml", "trust": True}}, "c_peptide", [0.0662] * 40),
+        (
+            {"CP": [0.2] * 40},
+            {"c_peptide": {"column": "cp", "unit": "ng/ml", "trust": True}},
+            "c_peptide",
+            [0.0662] * 40,
+        ),
         ({"HbA1c (%)": [7.0, None], "HbA1c (mmol/mol)": [53, 64]}, None, "hba1c", [7.0, 8.007]),
     ],
-)  # fmt: skip
+)
 def test_codes_words_and_limits(columns, mapping, name, expected):
     assert read(columns, mapping)[name].tolist() == pytest.approx(expected, abs=1e-3, nan_ok=True)
 
@@ -136,6 +151,8 @@ def test_a_cohort_keeps_its_other_columns_and_every_visit(tmp_path):
     )
     people = read_cohort(str(path))
     assert people["person_id"].tolist() == ["007", "007", "008"]
-    np.testing.assert_allclose(people[["bmi", "age_at_diagnosis", "hba1c"]], [[25, 50, 7.5], [25, 50, np.nan], [25, 18, 9]])
+    np.testing.assert_allclose(
+        people[["bmi", "age_at_diagnosis", "hba1c"]], [[25, 50, 7.5], [25, 50, np.nan], [25, 18, 9]]
+    )
     assert people["diagnosed"].all() and people["other_diabetes"].tolist() == [False, False, True]
     assert people["kidney_event"].tolist() == [0, 1, 0]

@@ -32,7 +32,10 @@ def test_with_everything_measured_it_is_the_published_rule(real_data):
     five = [(PEOPLE["hba1c"] - 2.152) / 0.09148, PEOPLE["bmi"], PEOPLE["age_at_diagnosis"]]
     five += [indices["homa2_b"].clip(upper=300), indices["homa2_ir"].clip(upper=10)]
     z = (np.transpose(five) - scaling["pooled_mean"].to_numpy()) / scaling["pooled_sd"].to_numpy()
-    nearest = [((centroids.loc[sex] - row) ** 2).sum(axis=1).idxmin() for sex, row in zip(PEOPLE["sex"], z, strict=True)]
+    nearest = [
+        ((centroids.loc[sex] - row) ** 2).sum(axis=1).idxmin()
+        for sex, row in zip(PEOPLE["sex"], z, strict=True)
+    ]
     scored = assign_subtypes(PEOPLE)
     assert scored["subtype"].tolist() == scored["subtype_set"].tolist() == nearest
     assert (scored[P].max(axis=1) == 1).all() and scored["inferred"].isna().all()
@@ -67,7 +70,10 @@ def test_any_gaps_give_probabilities_or_a_reason_whatever_the_other_rows(seed):
     kept = scored[scored["reason"].isna()]
     np.testing.assert_allclose(kept[P].sum(axis=1), 1)
     assert ((kept["subtype"] == "undecidable") == (kept[P].max(axis=1) < 0.6)).all()
-    assert all(name[2:].upper() in listed for name, listed in zip(kept[P].idxmax(axis=1), kept["subtype_set"], strict=True))
+    assert all(
+        name[2:].upper() in listed
+        for name, listed in zip(kept[P].idxmax(axis=1), kept["subtype_set"], strict=True)
+    )
     fewer = assign_subtypes(people[::-1].head(20), columns={"c_peptide": {"unit": "nmol/L"}})
     np.testing.assert_allclose(fewer[P], scored[P][::-1].head(20), atol=1e-9)
 
@@ -97,11 +103,19 @@ def test_a_row_that_cannot_be_scored_says_why(changes, reason):
     ("changes", "same_as", "remark"),
     [
         ({"bmi": None, "weight": 97.2, "height": 180}, {}, "bmi from weight and height"),
-        ({"age_at_diagnosis": None, "diabetes_duration": 5}, {}, "age_at_diagnosis from age and diabetes_duration"),
+        (
+            {"age_at_diagnosis": None, "diabetes_duration": 5},
+            {},
+            "age_at_diagnosis from age and diabetes_duration",
+        ),
         ({"age_at_diagnosis": 70}, {"age_at_diagnosis": None}, "diagnosis age is above the age"),
         ({"insulin": 150, "on_insulin": True}, {"on_insulin": True}, "insulin is injected"),
         ({"c_peptide": 1.0, "fasting_hours": 2}, {"glucose": None}, "not fasting"),
-        ({"age_at_diagnosis": None, "diagnosed": False}, {"age_at_diagnosis": 60, "diagnosed": False}, "undiagnosed"),
+        (
+            {"age_at_diagnosis": None, "diagnosed": False},
+            {"age_at_diagnosis": 60, "diagnosed": False},
+            "undiagnosed",
+        ),
     ],
 )
 def test_what_was_inferred_is_flagged(changes, same_as, remark):
@@ -110,7 +124,10 @@ def test_what_was_inferred_is_flagged(changes, same_as, remark):
 
 
 def test_gad_antibodies_make_said_with_nothing_else_known():
-    assert second_of(gad_positive=True, hba1c=None, glucose=None)[["subtype", "reason"]].tolist() == ["SAID", None]
+    assert second_of(gad_positive=True, hba1c=None, glucose=None)[["subtype", "reason"]].tolist() == [
+        "SAID",
+        None,
+    ]
 
 
 def test_only_what_the_model_needs_is_asked_for():
@@ -138,14 +155,21 @@ def test_the_command_reads_a_spreadsheets_units_and_starts_neither_spark_nor_mlf
         "Glucose (mg/dL)": PEOPLE["glucose"] * 18,
         "C-peptide (ng/mL)": PEOPLE["c_peptide"] / 0.331,
     }
-    (tmp_path / "in.csv").write_text("Our clinic\n\n" + pd.DataFrame(theirs).to_csv(sep=";", decimal=",", index=False))
-    code = "import sys, diastrata.cli as c; c.main(); print({'pyspark', 'mlflow', 'sklearn', 'numba'} & set(sys.modules))"
+    (tmp_path / "in.csv").write_text(
+        "Our clinic\n\n" + pd.DataFrame(theirs).to_csv(sep=";", decimal=",", index=False)
+    )
+    heavy = {"pyspark", "mlflow", "sklearn", "numba"}
+    code = f"import sys, diastrata.cli as c; c.main(); print({heavy} & set(sys.modules))"
     arguments = ["score", "--input", "in.csv", "--to", "out.csv"]
-    done = subprocess.run([sys.executable, "-c", code, *arguments], cwd=tmp_path, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", code, *arguments], cwd=tmp_path, capture_output=True, text=True
+    )
     assert done.stdout.strip() == "set()" and "mmol/mol (from its values)" in done.stderr
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in.csv", "out.csv"]
     scored = read_table(tmp_path / "out.csv")
-    assert scored["Patient"].equals(PEOPLE["person_id"]) and scored["subtype"].equals(assign_subtypes(PEOPLE)["subtype"])
+    assert scored["Patient"].equals(PEOPLE["person_id"]) and scored["subtype"].equals(
+        assign_subtypes(PEOPLE)["subtype"]
+    )
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx", ".parquet"])
@@ -164,7 +188,9 @@ def test_the_command_overwrites_only_its_own_output(tmp_path, capsys, suffix):
 
 def test_nhanes_iii_without_sex_agrees_with_a_published_network(real_data):
     people = read_table(real_data / "cohorts/nhanes3_diabetes_extract.csv")
-    scored = assign_subtypes(people, columns={"c_peptide": {"unit": "nmol/L"}, "gad_positive": {"cutoff": 0.069}})
+    scored = assign_subtypes(
+        people, columns={"c_peptide": {"unit": "nmol/L"}, "gad_positive": {"cutoff": 0.069}}
+    )
     assert ((scored["subtype"] == "SAID") == (people["GAD65"] >= 0.069)).all()
     typed = scored[scored["p_mod"].notna() & (scored["subtype"] != "undecidable")]
     theirs = typed["class"].map({"siid": "SIDD", "sird": "SIRD", "mord": "MOD", "mard": "MARD"})
@@ -185,3 +211,19 @@ def test_spark_gives_the_same_answers(spark):
     people = people.rename(columns={"glucose": "Glucose.x", "person_id": "a`b.c"}).assign(SUBTYPE=1)
     on_spark = assign_subtypes(spark.createDataFrame(people)).toPandas()
     pd.testing.assert_frame_equal(on_spark.fillna(np.nan), assign_subtypes(people).fillna(np.nan))
+
+
+def test_with_c_peptide_hidden_it_holds_up_on_nhanes_iii(real_data):
+    """The model has never seen these people. Their sex is unknown, so the truth is where both sexes agree."""
+    people = read_table(real_data / "cohorts/nhanes3_diabetes_extract.csv").drop(columns="GAD65")
+    measured = assign_subtypes(people, columns={"c_peptide": {"unit": "nmol/L"}})
+    certain = measured[P].max(axis=1) > 1 - 1e-9
+    hidden = assign_subtypes(people.loc[certain, ["HbA1c", "ADD", "GLU", "BMI", "AGE"]])
+    truth = measured.loc[certain, "subtype"]
+    covered = pd.Series(
+        [name in listed for name, listed in zip(truth, hidden["subtype_set"], strict=True)], truth
+    )
+    accuracy = (hidden[P].idxmax(axis=1) == "p_" + truth.str.lower()).mean()
+    coverage = covered.groupby(level=0).mean()
+    # Its C-peptide scatters half as much again around the prediction, which costs SIRD alone.
+    assert accuracy > 0.8 and coverage.drop("SIRD").min() > 0.9 and coverage["SIRD"] > 0.7

@@ -12,7 +12,7 @@ from diastrata.methods.forest_insight import insights
 from diastrata.methods.forests import Effort, class_numbers
 from diastrata.methods.gaussian import Gaussian
 from diastrata.methods.holdout import held_out
-from diastrata.methods.integrated import IntegratedRule
+from diastrata.methods.integrated import OFFSETS, IntegratedRule, _terms
 from diastrata.methods.measured import INSULIN_RELATED, hide, with_homa2, without_imputed
 from diastrata.methods.resampling import cross_validation
 from diastrata.methods.subtype_models import LABELS, Labelled, fit_models
@@ -54,13 +54,13 @@ def test_gaps_that_depend_on_what_is_seen_do_not_bias_the_fit():
 
 def test_the_lattice_agrees_with_brute_force(models):
     model, people, draws = models["integrated"], HIDDEN.head(60), 4000
-    from diastrata.methods.integrated import _terms
-
     values = np.column_stack([_terms(people, "c_peptide")[name] for name in model.terms])
     expected, residual = model.joint.given(values, np.isnan(values[0]))
     logs = np.random.default_rng(0).normal(np.repeat(expected[:, 0], draws), np.sqrt(residual[0, 0]))
     copies = people.loc[people.index.repeat(draws)].reset_index(drop=True)
-    copies[list(homa2.COLUMNS["c_peptide"])] = homa2.homa2(copies["glucose"], c_peptide=np.exp(logs))[["homa2_b", "homa2_ir"]]
+    copies[list(homa2.COLUMNS["c_peptide"])] = homa2.homa2(
+        copies["glucose"], c_peptide=np.maximum(np.exp(logs) - OFFSETS["c_peptide"], 0.1)
+    )[["homa2_b", "homa2_ir"]]
     shares = np.eye(4)[class_numbers(ANDIS.label(copies))].reshape(-1, draws, 4).mean(axis=1)
     np.testing.assert_allclose(model.predict_proba(people), shares, atol=0.03)
 
@@ -69,12 +69,17 @@ def test_the_lattice_agrees_with_brute_force(models):
 def test_the_integrated_rule_is_calibrated_whatever_is_missing(models, also):
     probabilities = models["integrated"].predict_proba(hide(HIDDEN, also))
     assert calibration_error(probabilities, TEST.truth) < 0.03
-    np.testing.assert_allclose(probabilities.mean(axis=0), np.bincount(TEST.truth) / len(TEST.truth), atol=0.025)
+    np.testing.assert_allclose(
+        probabilities.mean(axis=0), np.bincount(TEST.truth) / len(TEST.truth), atol=0.025
+    )
 
 
 def test_the_integrated_rule_is_exact_when_measured_and_the_best_when_not(models):
     np.testing.assert_array_equal(models["integrated"].predict_proba(TEST.people), np.eye(4)[TEST.truth])
-    accuracy = {name: (model.predict_proba(HIDDEN).argmax(axis=1) == TEST.truth).mean() for name, model in models.items()}
+    accuracy = {
+        name: (model.predict_proba(HIDDEN).argmax(axis=1) == TEST.truth).mean()
+        for name, model in models.items()
+    }
     assert max(accuracy, key=accuracy.get) == "integrated" and min(accuracy.values()) > 0.72
 
 
@@ -86,16 +91,22 @@ def test_tuning_passes_over_a_crippled_forest(models):
 def test_a_model_is_the_same_after_json(models, name):
     restored = unpack(json.loads(json.dumps(pack(models[name]), allow_nan=False)))
     for people in (TEST.people.head(300), HIDDEN.head(300)):
-        np.testing.assert_allclose(restored.predict_proba(people), models[name].predict_proba(people), atol=1e-9)
+        np.testing.assert_allclose(
+            restored.predict_proba(people), models[name].predict_proba(people), atol=1e-9
+        )
 
 
 def test_the_integrated_rule_does_not_grow_with_its_people(models):
     small = IntegratedRule.fit(TRAIN.people.head(100), ANDIS)
-    assert len(json.dumps(small.to_dict())) == pytest.approx(len(json.dumps(models["integrated"].to_dict())), rel=0.05)
+    assert len(json.dumps(small.to_dict())) == pytest.approx(
+        len(json.dumps(models["integrated"].to_dict())), rel=0.05
+    )
 
 
 def test_sets_cover_every_subtype_of_new_people_whatever_is_missing():
-    model = SubtypeModel.fit(lambda people, _: IntegratedRule.fit(people, ANDIS), TRAIN.people, TRAIN.truth, seed=0)
+    model = SubtypeModel.fit(
+        lambda people, _: IntegratedRule.fit(people, ANDIS), TRAIN.people, TRAIN.truth, seed=0
+    )
     for also in [(), ("sex", "age_at_diagnosis", "waist"), ("glucose", "triglycerides", "hdl")]:
         people = hide(HIDDEN, also)
         sets = model.sets(people, model.predict_proba(people))
@@ -107,7 +118,10 @@ def test_conformal_floors_by_hand():
     probabilities = np.column_stack([own, 1 - own])
     floors = conformal_floors(probabilities, np.zeros(19, int), 0.9)
     assert floors.tolist() == pytest.approx([0.10, 0])  # the second lowest of 19; no members, so always in
-    assert conformal_sets(np.array([[0.09, 0.91], [0.1, 0.9]]), floors).tolist() == [[False, True], [True, True]]
+    assert conformal_sets(np.array([[0.09, 0.91], [0.1, 0.9]]), floors).tolist() == [
+        [False, True],
+        [True, True],
+    ]
 
 
 def test_calibration_error_and_undecidable_by_hand():
@@ -118,7 +132,9 @@ def test_calibration_error_and_undecidable_by_hand():
 
 def test_boruta_finds_planted_variables():
     values = np.random.default_rng(0).normal(size=(400, 8))
-    decisions = boruta(values, (values[:, 0] > 0) + 2 * (values[:, 1] > 0), rounds=10, seed=0, trees=15)["decision"]
+    decisions = boruta(values, (values[:, 0] > 0) + 2 * (values[:, 1] > 0), rounds=10, seed=0, trees=15)[
+        "decision"
+    ]
     assert list(decisions[:2]) == ["confirmed"] * 2 and "confirmed" not in list(decisions[2:])
 
 
@@ -140,4 +156,6 @@ def test_the_hold_out_is_a_fifth_and_stays_put():
 
 def test_imputed_values_become_gaps_again():
     cohort = pd.DataFrame({"bmi": [30.0, 25.0], "waist": [99.0, 90.0], "imputed": [["bmi", "waist"], []]})
-    np.testing.assert_array_equal(without_imputed(cohort, keep=["bmi"])[["bmi", "waist"]], [[30, np.nan], [25, 90]])
+    np.testing.assert_array_equal(
+        without_imputed(cohort, keep=["bmi"])[["bmi", "waist"]], [[30, np.nan], [25, 90]]
+    )

@@ -13,7 +13,9 @@ from diastrata.sources.numbers import to_numbers
 from diastrata.sources.table import read_cells, read_table
 from diastrata.sources.writing import write_table
 
-EXPECTED = pd.DataFrame({"id": ["007", "010", "123"], "name": ["Zoë", "José", None], "bmi": [31.5, np.nan, 24.25]})
+EXPECTED = pd.DataFrame(
+    {"id": ["007", "010", "123"], "name": ["Zoë", "José", None], "bmi": [31.5, np.nan, 24.25]}
+)
 CLEAN = "id,name,bmi\n007,Zoë,31.5\n010,José,\n123,,24.25\n"
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
 
@@ -76,7 +78,9 @@ def test_value_labels_are_a_key_only_when_complete(tmp_path):
 
 
 def test_pima_with_and_without_a_header(real_data):
-    bare, named = (read_table(real_data / "pima" / f) for f in ("pima-indians-diabetes.data.csv", "diabetes.csv"))
+    bare, named = (
+        read_table(real_data / "pima" / f) for f in ("pima-indians-diabetes.data.csv", "diabetes.csv")
+    )
     assert list(bare.columns[:2]) == ["column_1", "column_2"]
     assert np.array_equal(bare, pd.read_csv(real_data / "pima/diabetes.csv")) and np.array_equal(bare, named)
 
@@ -85,6 +89,10 @@ def test_a_row_of_units_joins_the_header(tmp_path):
     read = read_table(saved(tmp_path, "id,Glucose,Height,Sex\n,mg/dL,m,-\n1,140,1.7,M\n"))
     assert read.to_dict("records") == [{"id": 1, "Glucose (mg/dL)": 140, "Height (m)": 1.7, "Sex": "M"}]
     assert len(read_table(saved(tmp_path, "Sex,HbA1c\nM,7.5%\nF,8%\n"))) == 2
+
+
+def test_only_some_columns(tmp_path):
+    assert list(read_table(saved(tmp_path, CLEAN), only=lambda name: name != "name")) == ["id", "bmi"]
 
 
 def test_rows_named_by_r_keep_their_columns(tmp_path):

@@ -1,4 +1,4 @@
-"""Boruta (Kursa and Rudnicki, 2010): a variable matters if a forest ranks it above shuffled copies of them all."""
+"""Boruta (Kursa and Rudnicki, 2010): a variable matters if it outranks shuffled copies of them all."""
 
 import numpy as np
 import pandas as pd

@@ -15,13 +15,13 @@ from diastrata.methods.subtypes import SUBTYPES
 from diastrata.methods.uncertainty import decide
 
 SHUFFLES = 5
-MAP_CELLS, SMALLEST_CELL = 16, 5
+SMALLEST_CELL = 5
 
 
 def insights(
     data: Labelled, effort: Effort, threshold: float, map_people: int, split: Resample
 ) -> Iterator[Row]:
-    """Rows of `figure`, `series`, `label`, `x` and `y`, from one forest and the people that it did not see."""
+    """Rows of `figure`, `series`, `label`, `x` and `y`, from one forest and its held-out people."""
     train, test, hormone = data.rows(split.train), data.rows(split.test), data.rule.hormone
     model = ImputedForest.fit(train.people, train.truth, hormone, 15, split.seed, effort)
     for row in rank_variables(
@@ -92,20 +92,19 @@ def stepwise_omission(
 
 
 def proximity_map(model: ImputedForest, data: Labelled, threshold: float, seed: int) -> Iterator[Row]:
-    """UMAP of the forest's proximities, as cells of five or more people coloured by their commonest label."""
+    """UMAP of the forest's proximities, as groups of five or more people who share a cell and a label."""
     from diastrata.methods.embedding import embed
 
     points = embed(1 - model.proximity(data.people), "precomputed", min_dist=0.5, seed=seed)
-    x, y = np.rint((points - points.min(axis=0)) / np.ptp(points, axis=0) * MAP_CELLS).T
+    x, y = np.rint((points - points.min(axis=0)) / np.ptp(points, axis=0) * np.sqrt(len(points)) / 2).T
     labels = {
         "k-means": np.array(SUBTYPES)[data.truth],
         "RF15": decide(model.predict_proba(data.people), threshold),
     }
     for series, names in labels.items():
-        for (across, up), cell in pd.Series(names).groupby([x, y]):
-            if len(cell) >= SMALLEST_CELL:
-                place = {"x": across, "y": up, "people": len(cell)}
-                yield {"figure": "proximity", "series": series, "label": cell.mode().iloc[0], **place}
+        cells = pd.DataFrame({"x": x, "y": y, "label": names}).value_counts().rename("people")
+        for cell in cells[cells >= SMALLEST_CELL].reset_index().to_dict("records"):
+            yield {"figure": "proximity", "series": series, **cell}
 
 
 def _recall(probabilities: np.ndarray, truth: np.ndarray) -> np.ndarray:

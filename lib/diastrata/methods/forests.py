@@ -1,4 +1,4 @@
-"""Tanabe et al.'s random forests, with missing variables imputed by forest regression, and XGBoost beside them."""
+"""Tanabe et al.'s random forests, with gaps imputed by forest regression, and XGBoost beside them."""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -79,7 +79,9 @@ class ForestImputer:
         logs = np.log1p(values[:, is_target])
         spreads = np.maximum(logs.std(axis=0), 1e-9)
         forest = RandomForestRegressor(trees, min_samples_leaf=5, max_features=1 / 3, random_state=seed)
-        return cls(names, targets, medians, spreads, forest.fit(values[:, ~is_target], np.squeeze(logs / spreads)))
+        return cls(
+            names, targets, medians, spreads, forest.fit(values[:, ~is_target], np.squeeze(logs / spreads))
+        )
 
     def transform(self, people: pd.DataFrame) -> pd.DataFrame:
         values = numbers(people, self.names)

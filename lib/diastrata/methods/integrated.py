@@ -1,9 +1,9 @@
 """The centroid rule, integrated over whatever is missing.
 
-Transformed clinical variables are taken to be jointly normal, so any of them can be predicted from any others.
-The gaps are filled at evenly spread points of their conditional distribution, HOMA2 and the nearest centroid
-are worked out at each point, and a subtype's probability is its share of the points. With nothing missing this
-is the centroid rule itself.
+Transformed clinical variables are taken to be jointly normal, so any of them can be predicted from any
+others. The gaps are filled at evenly spread points of their conditional distribution, HOMA2 and the nearest
+centroid are worked out at each point, and a subtype's probability is its share of the points. With nothing
+missing this is the centroid rule itself.
 """
 
 from collections.abc import Callable
@@ -20,10 +20,15 @@ from diastrata.methods import homa2
 from diastrata.methods.gaussian import Gaussian, patterns
 from diastrata.methods.measured import numbers, with_homa2
 from diastrata.methods.subtypes import CentroidRule, Scaling, five_columns
+from diastrata.variables.criteria import DOUBTFUL_ONSET
 
 POINTS, GENERATOR = 127, 36  # of a Korobov lattice
+STRIDE = 7  # divides POINTS - 1
 BLOCK = 256  # rows integrated at once: their points stay in the processor's cache
 FEWEST_VALUES = 30
+INTEGRATED, SEX = 6, 6  # how many terms are integrated over, and the position of sex
+# Added before the log. Failing beta cells give log C-peptide a long lower tail, which this draws in.
+OFFSETS = {"insulin": 0.0, "c_peptide": 0.5}
 LOGGED = ("waist", "triglycerides", "hdl", "creatinine", "alt", "uric_acid")
 YES_NO = ("diagnosed", "on_insulin", "on_pills")
 
@@ -31,11 +36,11 @@ YES_NO = ("diagnosed", "on_insulin", "on_pills")
 def _log_hormone(level: np.ndarray, hormone: str) -> np.ndarray:
     """Values far outside HOMA2's range, such as those below detection, would only stretch the variance."""
     low, high = homa2.LIMITS[hormone]
-    return np.log(np.clip(level, low / 2, high * 2))
+    return np.log(np.clip(level, low / 2, high * 2) + OFFSETS[hormone])
 
 
 def _terms(people: pd.DataFrame, hormone: homa2.Hormone) -> dict[str, np.ndarray]:
-    """The jointly normal terms. The first six are integrated over and the seventh is sex; the rest only inform."""
+    """The jointly normal terms: six that are integrated over, sex, and others that only inform."""
     other = "insulin" if hormone == "c_peptide" else "c_peptide"
     names = ["age", "age_at_diagnosis", "bmi", "hba1c", "glucose", "sex", hormone, other, *LOGGED, *YES_NO]
     value = dict(zip(names, numbers(people, names).T, strict=True))
@@ -55,9 +60,6 @@ def _terms(people: pd.DataFrame, hormone: homa2.Hormone) -> dict[str, np.ndarray
         **{name: np.log(value[name]) for name in LOGGED},
         **{name: value[name] for name in YES_NO},
     }
-
-
-INTEGRATED, SEX = 6, 6
 
 
 @cache
@@ -115,11 +117,14 @@ class IntegratedRule:
         shares[complete, self.rule.nearest(five[complete], np.full(complete.sum(), sex))] = 1
         for flags, group in patterns(np.isnan(np.hstack([five, values[:, :INTEGRATED]]))):
             if flags[:5].any():
-                expected, factor = self._conditional(values[group])
-                for start in range(0, len(group), BLOCK):
-                    block = slice(start, start + BLOCK)
-                    term = _drawing(expected[block], factor[block], flags[5:])
-                    shares[group[block]] = self._votes(self._five(five[group[block]], flags[:5], term), sex)
+                cloud = _Cloud(
+                    self.rule, sex, five[group], *self._conditional(values[group]), flags[:5], flags[5:]
+                )
+                only_hormone = not flags[:3].any() and list(flags[5:7]) == [True, False]
+                count, step = (cloud.count_along_hormone, BLOCK * 8) if only_hormone else (cloud.count, BLOCK)
+                for start in range(0, len(group), step):
+                    rows = np.arange(start, min(start + step, len(group)))
+                    shares[group[rows]] = count(rows) / POINTS
         return shares
 
     def _conditional(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -133,34 +138,6 @@ class IntegratedRule:
             expected[rows] = filled[:, :INTEGRATED]
             factor[rows] = np.linalg.cholesky(residual[:INTEGRATED, :INTEGRATED] + 1e-12 * np.eye(INTEGRATED))
         return expected, factor
-
-    def _five(
-        self, five: np.ndarray, gaps: np.ndarray, term: Callable[[int], np.ndarray]
-    ) -> list[np.ndarray]:
-        """Ahlqvist's variables, row by point; one that is known has a single column."""
-        onset, bmi, hba1c, b, ir = five.T[:, :, None]
-        if gaps[0]:
-            onset = np.maximum(term(5) - np.maximum(term(2), 0) ** 2, 10)
-        if gaps[1]:
-            bmi = np.exp(term(4))
-        if gaps[2]:
-            hba1c = np.exp(term(3))
-        if gaps[3:].any():
-            b, s = homa2.surfaces(np.exp(term(1)), np.exp(term(0)), self.hormone)
-            ir = 100 / s
-        return [onset, bmi, hba1c, b, ir]
-
-    def _votes(self, five: list[np.ndarray], sex: int) -> np.ndarray:
-        """The share of points nearest each centroid. Squared distances differ only by a linear function."""
-        scaling, centroids = self.rule.scaling, self.rule.centroids[sex]
-        slopes = centroids / scaling.spread[sex]
-        nearness = (-slopes @ scaling.centre[sex] - (centroids**2).sum(axis=1) / 2)[:, None, None]
-        for place in sorted(range(5), key=lambda place: five[place].size):
-            nearness = nearness + slopes[:, place, None, None] * np.minimum(
-                five[place], scaling.ceiling[place]
-            )
-        votes = (nearness == nearness.max(axis=0)).sum(axis=2).T
-        return votes / votes.sum(axis=1, keepdims=True)
 
     def to_dict(self) -> dict[str, Any]:
         rule = self.rule
@@ -182,6 +159,63 @@ class IntegratedRule:
         return cls(rule, tuple(saved["terms"]), Gaussian(**joint))
 
 
-def _drawing(expected: np.ndarray, factor: np.ndarray, gaps: np.ndarray) -> Callable[[int], np.ndarray]:
-    """A function that gives a term's values, row by point."""
-    return lambda term: expected[:, term, None] + (factor[:, term] @ _points() if gaps[term] else 0)
+@dataclass(frozen=True)
+class _Cloud:
+    """The possible values of people of one sex who lack the same variables."""
+
+    rule: CentroidRule
+    sex: int
+    five: np.ndarray
+    expected: np.ndarray  # row by term
+    factor: np.ndarray  # row by term by term
+    five_gaps: np.ndarray
+    term_gaps: np.ndarray
+
+    def count(self, rows: np.ndarray) -> np.ndarray:
+        """How many of the points lie nearest each centroid."""
+        nearest = self._nearest(rows, lambda term: self.factor[rows, term] @ _points())
+        return self._tally(np.broadcast_to(nearest, (len(rows), POINTS)))
+
+    def count_along_hormone(self, rows: np.ndarray) -> np.ndarray:
+        """The same for points on a line, tried in strides, and singly only where the subtype changes."""
+        line = _points()[0]
+
+        def nearest(which: np.ndarray, points: np.ndarray) -> np.ndarray:
+            return self._nearest(which, lambda _: self.factor[which, 0, :1] * points)
+
+        ends = nearest(rows, line[::STRIDE])
+        row, stride = np.nonzero(ends[:, 1:] != ends[:, :-1])
+        between = nearest(rows[row], line[STRIDE * stride[:, None] + np.arange(1, STRIDE)])
+        counts = self._tally(ends) + (STRIDE - 1) * self._tally(ends[:, :-1])
+        np.add.at(counts, row, self._tally(between) - (STRIDE - 1) * self._tally(ends[row, stride, None]))
+        return counts
+
+    def _nearest(self, rows: np.ndarray, deviation: Callable[[int], np.ndarray]) -> np.ndarray:
+        """The nearest centroid, row by point. A known variable keeps a single column throughout."""
+
+        def term(place: int) -> np.ndarray:
+            return self.expected[rows, place, None] + (deviation(place) if self.term_gaps[place] else 0)
+
+        onset, bmi, hba1c, b, ir = self.five[rows].T[:, :, None]
+        if self.five_gaps[0]:
+            onset = np.maximum(term(5) - np.maximum(term(2), 0) ** 2, DOUBTFUL_ONSET)
+        if self.five_gaps[1]:
+            bmi = np.exp(term(4))
+        if self.five_gaps[2]:
+            hba1c = np.exp(term(3))
+        if self.five_gaps[3:].any():
+            hormone = self.rule.hormone
+            b, s = homa2.surfaces(np.exp(term(1)), np.exp(term(0)) - OFFSETS[hormone], hormone)
+            ir = 100 / s
+        # Squared distances to the centroids differ only by a linear function of the variables.
+        scaling, centroids = self.rule.scaling, self.rule.centroids[self.sex]
+        slopes = centroids / scaling.spread[self.sex]
+        nearness = (-slopes @ scaling.centre[self.sex] - (centroids**2).sum(axis=1) / 2)[:, None, None]
+        for slope, values, ceiling in zip(slopes.T, (onset, bmi, hba1c, b, ir), scaling.ceiling, strict=True):
+            nearness = nearness + slope[:, None, None] * np.minimum(values, ceiling)
+        return nearness.argmax(axis=0)
+
+    def _tally(self, nearest: np.ndarray) -> np.ndarray:
+        clusters = len(self.rule.names)
+        cells = nearest + clusters * np.arange(len(nearest))[:, None]
+        return np.bincount(cells.ravel(), minlength=clusters * len(nearest)).reshape(-1, clusters)

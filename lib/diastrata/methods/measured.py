@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 
 from diastrata.methods import homa2
+from diastrata.variables.criteria import THRESHOLDS
 
-INSULIN_RELATED = ("insulin", "c_peptide", *homa2.COLUMNS["insulin"], *homa2.COLUMNS["c_peptide"])
+HORMONES: tuple[homa2.Hormone, ...] = ("insulin", "c_peptide")
+INSULIN_RELATED = (*HORMONES, *homa2.COLUMNS["insulin"], *homa2.COLUMNS["c_peptide"])
 
 
 def numbers(people: pd.DataFrame, names: Sequence[str]) -> np.ndarray:
@@ -30,15 +32,16 @@ def with_homa2(people: pd.DataFrame, hormone: homa2.Hormone) -> pd.DataFrame:
     columns = homa2.COLUMNS[hormone]
     glucose, level, b, ir = numbers(people, ["glucose", hormone, *columns]).T
     rows = np.isnan(b + ir) & ~np.isnan(glucose + level)
+    if not rows.any() and set(columns) <= set(people.columns):
+        return people
     own_b, own_s = homa2.surfaces(glucose[rows], level[rows], hormone)
     b[rows], ir[rows] = own_b, 100 / own_s
     return people.assign(**dict(zip(columns, (b, ir), strict=True)))
 
 
 def meets_criteria(people: pd.DataFrame) -> np.ndarray:
-    """HbA1c of 6.5% or more (48 mmol/mol), or fasting glucose of 7 mmol/L or more (126 mg/dL)."""
-    hba1c, glucose = numbers(people, ["hba1c", "glucose"]).T
-    return (hba1c >= 6.5 - 1e-9) | (glucose >= 7 - 1e-9)
+    """Whether a blood test shows diabetes. The allowance is for the rounding in a change of unit."""
+    return (numbers(people, list(THRESHOLDS)) >= np.array(list(THRESHOLDS.values())) - 1e-9).any(axis=1)
 
 
 def without_imputed(people: pd.DataFrame, keep: Collection[str] = ()) -> pd.DataFrame:

@@ -75,7 +75,7 @@ def pooled(folds: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
 
 
 def judged(probabilities: np.ndarray, truth: np.ndarray, sets: np.ndarray, threshold: float) -> Iterator[Row]:
-    """Rows of `metric`, `subgroup` and `value`; a share also has the number of `people` that it is a share of.
+    """Rows of `metric`, `subgroup` and `value`; a share also has its denominator, `people`.
 
     Accuracy counts the likeliest subtype, decided or not.
     """
@@ -85,7 +85,7 @@ def judged(probabilities: np.ndarray, truth: np.ndarray, sets: np.ndarray, thres
         if row["metric"] not in ("accuracy", "sensitivity"):
             yield row
     right, decided, covered = called == truth, probabilities.max(axis=1) >= threshold, sets[everyone, truth]
-    averaged = {
+    averaged: dict[tuple[str, str | None], np.ndarray] = {
         ("accuracy", None): right,
         ("undecidable", None): ~decided,
         ("accuracy_when_decided", None): right[decided],
@@ -117,13 +117,18 @@ def judged_folds(folds: pd.DataFrame, coverage: float, threshold: float) -> Iter
                 )
 
 
-def estimates(values: pd.DataFrame, folds: pd.DataFrame, fold_count: int) -> pd.DataFrame:
-    """Rows for `metrics`: means over the folds, a single split's shares with Wilson's interval, and calibration."""
-    crossed = values["validation"] == CROSS_VALIDATION
-    single = values[~crossed].rename(columns={"value": "estimate"}).assign(resamples=1).reset_index(drop=True)
-    for row in single.dropna(subset="people").itertuples():
+def single_split(values: pd.DataFrame) -> pd.DataFrame:
+    """Rows for `metrics` from those of `judged`, with Wilson's interval on each share."""
+    rows = values.rename(columns={"value": "estimate"}).assign(resamples=1).reset_index(drop=True)
+    for row in rows.dropna(subset="people").itertuples():
         interval = metrics.wilson(round(row.estimate * row.people), int(row.people))
-        single.loc[row.Index, ["estimate", "lower", "upper"]] = interval
+        rows.loc[row.Index, ["estimate", "lower", "upper"]] = interval
+    return rows.drop(columns=["resample", "people"])
+
+
+def estimates(values: pd.DataFrame, folds: pd.DataFrame, fold_count: int) -> pd.DataFrame:
+    """Rows for `metrics`: means over the folds, each single split's results, and calibration."""
+    crossed = values["validation"] == CROSS_VALIDATION
     # One fold is too small for ten bins: noise alone would look like miscalibration.
     errors = folds.groupby([*KEYS, "repeat"]).apply(
         lambda rows: calibration_error(*pooled(rows)), include_groups=False
@@ -132,7 +137,7 @@ def estimates(values: pd.DataFrame, folds: pd.DataFrame, fold_count: int) -> pd.
     parts = [
         metrics.summarise(values[crossed], KEYS, "folds", fold_count),
         metrics.summarise(_gain_over_tanabe(values[crossed]), KEYS, "folds", fold_count),
-        single.drop(columns=["resample", "people"]),
+        single_split(values[~crossed]),
         calibration.assign(metric="calibration_error"),
     ]
     return pd.concat([part for part in parts if len(part)], ignore_index=True)

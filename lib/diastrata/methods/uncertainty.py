@@ -23,7 +23,7 @@ def decide(probabilities: np.ndarray, threshold: float = THRESHOLD) -> np.ndarra
 
 
 def calibration_error(probabilities: np.ndarray, truth: np.ndarray, bins: int = 10) -> float:
-    """The gap between the likeliest subtype's probability and its accuracy, averaged over equal-width bins."""
+    """The gap between the likeliest subtype's probability and its accuracy, over equal-width bins."""
     confidence = probabilities.max(axis=1)
     gap = confidence - (probabilities.argmax(axis=1) == truth)
     return float(np.abs(np.bincount(confidence_bins(confidence, bins), gap)).sum() / len(truth))

@@ -43,7 +43,8 @@ def register(settings: Settings, run_id: str, model: Model, name: str, provenanc
         client.log_artifacts(run_id, f"{scratch}/model", name)
         if not _exists(settings, name):
             client.create_registered_model(name)
-        tags = {key: json.dumps(value)[:250] for key, value in provenance.items()}
+        # The model's file has all of it; Unity Catalog allows a tag 256 characters.
+        tags = {key: text for key, value in provenance.items() if len(text := json.dumps(value)) <= 256}
         source = f"{client.get_run(run_id).info.artifact_uri}/{name}"
         created = client.create_model_version(
             name, source, run_id, {**tags, "format_version": FORMAT_VERSION}
@@ -67,7 +68,7 @@ def aliased(settings: Settings, name: str, alias: str = CHAMPION) -> str | None:
 
 
 def load(settings: Settings, model: str) -> Loaded:
-    """`model` is "champion", a registered name (for its champion), an MLflow URI or a saved model's folder."""
+    """`model` is "champion", a registered name (for its champion), an MLflow URI or a model's folder."""
     if "://" not in model and files.exists(f"{model}/data/{MODEL_FILE}"):
         return _download(settings, files.absolute(model))
     store = tracking.uri(settings)

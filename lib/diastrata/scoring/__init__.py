@@ -22,8 +22,8 @@ def assign_subtypes(
 ) -> Any:
     """The pandas or Spark DataFrame with `subtype`, `p_sidd`, `p_sird`, `p_mod`, `p_mard` and more added.
 
-    `model` is "andis", "champion", a registered name or an MLflow URI. The registry is the one in the `output`
-    folder of a run, or else MLflow's current one. `columns` is a `--columns` file, or its contents as a dict.
+    `model` is "andis", "champion", a registered name or an MLflow URI. The registry is the one in a run's
+    `output` folder, or else MLflow's current one. `columns` is a `--columns` file, or the same as a dict.
     How each column was read is logged to the "diastrata" logger, at level INFO.
     """
     settings = None

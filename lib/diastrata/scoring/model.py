@@ -33,7 +33,7 @@ class Model(Protocol):
 
     @property
     def outputs(self) -> Mapping[str, str]:
-        """Each column's Spark type. A model with a `reason` column is given every row, and checks `needs` itself."""
+        """Each column's Spark type. A model with a `reason` column checks `needs` itself."""
 
     def predict(self, people: pd.DataFrame) -> pd.DataFrame: ...
 

@@ -18,7 +18,7 @@ SEED = 2018
 
 
 def nhanes_people(cohort: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
-    """Eligible people with diabetes, as measured, and their ANDIS subtype; -1 if they lack one of the five."""
+    """Eligible people with diabetes, as measured, and their ANDIS subtype; -1 without all five."""
     eligible = cohort[
         (cohort["survey"] == "nhanes") & cohort["has_diabetes"].eq(True) & cohort["exclusion"].isna()
     ]

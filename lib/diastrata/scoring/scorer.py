@@ -120,9 +120,8 @@ class Scorer:
             faults[f"impossible value of {name} in column {reading.column}"] = rows.to_numpy()
         values, derived, absurd = derive(values)
         faults |= {f"impossible value of {text}": rows for text, rows in absurd.items()}
-        people = values.reindex(columns=inputs).assign(**derived)
-        people.attrs = {"read": tuple(layout.readings), "derived": tuple(derived)}
-        return people, faults
+        says_who = bool({"has_diabetes", "diagnosed"} & layout.readings.keys())
+        return values.reindex(columns=inputs).assign(**derived, table_says_who=says_who), faults
 
 
 def _matters(name: str, values: pd.DataFrame, inputs: Sequence[str]) -> pd.Series | bool:

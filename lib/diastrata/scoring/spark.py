@@ -1,5 +1,7 @@
 """Scoring a Spark DataFrame. Only the columns that the model reads leave the JVM."""
 
+from collections.abc import Iterator
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -12,6 +14,8 @@ from diastrata.sources.mapping import Columns
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
+BATCHES_AT_ONCE = 4  # at Spark's 10,000 rows a batch, a third of the time would be pandas' fixed cost
+
 
 def score_spark(frame: "DataFrame", loaded: Loaded, columns: Columns) -> tuple["DataFrame", Scorer]:
     from pyspark.sql import functions as F
@@ -22,11 +26,12 @@ def score_spark(frame: "DataFrame", loaded: Loaded, columns: Columns) -> tuple["
     numbered = frame.toDF(*(f"c{place}" for place in range(len(headers))))
     read = [f"c{headers.index(header)}" for header in needed]
     share = min(1.0, SAMPLE / max(frame.count(), 1))
-    sample = numbered.select(*read).sample(share, seed=0).toPandas().set_axis(needed, axis=1)
-    scorer = Scorer.for_table(loaded, sample, columns)
+    sample = pd.DataFrame(numbered.select(*read).sample(share, seed=0).toPandas())
+    scorer = Scorer.for_table(loaded, sample.set_axis(needed, axis=1), columns)
 
-    def score(cells: pd.DataFrame) -> pd.DataFrame:
-        return scorer(cells.set_axis(needed, axis=1))
+    def score(batches: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+        while some := list(islice(batches, BATCHES_AT_ONCE)):
+            yield scorer(pd.concat(some).set_axis(needed, axis=1))
 
     udf = F.pandas_udf(score, ", ".join(f"`{name}` {kind}" for name, kind in added.items()))  # type: ignore[call-overload]
     scored = numbered.withColumn("added", udf(F.struct(*read))).select(*numbered.columns, "added.*")

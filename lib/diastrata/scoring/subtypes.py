@@ -1,6 +1,6 @@
 """A classifier of subtypes with all that scoring adds: who is eligible, SAID, and how sure it is."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -9,13 +9,14 @@ import pandas as pd
 
 from diastrata.methods import homa2
 from diastrata.methods.gaussian import patterns
-from diastrata.methods.measured import INSULIN_RELATED, meets_criteria, with_homa2
+from diastrata.methods.measured import HORMONES, INSULIN_RELATED, meets_criteria, with_homa2
 from diastrata.methods.resampling import cross_validation
 from diastrata.methods.subtypes import SUBTYPES
 from diastrata.methods.uncertainty import PARTS, THRESHOLD, conformal_sets, decide, floors_by_pattern, lacking
 from diastrata.scoring.model import Needs, first_reason, pack, too_little, unpack
+from diastrata.sources.columns import DERIVATIONS
+from diastrata.variables.criteria import ADULT, DOUBTFUL_ONSET, FASTED_HOURS, TYPE_1_ONSET
 
-ADULT = 18
 PROBABILITIES = [f"p_{name.lower()}" for name in SUBTYPES]
 # These decide who is scored and which of their values count, whatever the classifier.
 CONTEXT = (
@@ -29,7 +30,7 @@ CONTEXT = (
         "on_insulin",
         "on_pills",
     ),
-    *("fasting_hours", "age", "waist", *PARTS[:-1], *INSULIN_RELATED),
+    *("fasting_hours", "ogtt_glucose", "age", "waist", *PARTS[:-1], *INSULIN_RELATED),
 )
 
 
@@ -57,7 +58,7 @@ class SubtypeModel:
         coverage: float = 0.9,
         threshold: float = THRESHOLD,
     ) -> "SubtypeModel":
-        """Fit on everyone, and calibrate the sets on cross-validated probabilities. A `truth` of -1 is unknown."""
+        """Fit on everyone, and calibrate the sets by cross-validation. A `truth` of -1 is unknown."""
         classifier = fit(people, truth)
         labelled = np.flatnonzero(truth >= 0)
         plan = cross_validation(truth, 3, seed)
@@ -106,6 +107,8 @@ class SubtypeModel:
             probabilities[scored] = self.predict_proba(people[scored])
         hormone = self.classifier.hormone
         integrated = dict(zip([*PARTS[:-1], hormone], lacking(people, hormone).T, strict=True))
+        if hormone == "insulin":
+            remarks["extrapolated: the insulin labelling has no insulin users"] = people["on_insulin"] == 1
         in_set = dict(zip(SUBTYPES, self.sets(people, probabilities).T, strict=True))
         label = np.where(said, np.array("SAID", dtype=object), np.array(None))
         columns = {
@@ -146,7 +149,7 @@ def _refusals(people: pd.DataFrame) -> dict[str, Any]:
     stated = (status == 1) | (diagnosed == 1) | people["diabetes_type"].notna()
     treated = (people["on_insulin"] == 1) | (people["on_pills"] == 1) | people["age_at_diagnosis"].notna()
     unproven = ~stated & ~meets_criteria(people)
-    table_says_who = bool({"has_diabetes", "diagnosed"} & set(people.attrs.get("read", ())))
+    table_says_who = people.get("table_says_who", False)
     return {
         f"a child: the subtypes are for people aged {ADULT} or more": people["age"] < ADULT,
         "may be a child: needs age": people["age"].isna() & (people["age_at_diagnosis"] < ADULT),
@@ -162,7 +165,7 @@ def _not_type_2(people: pd.DataFrame) -> dict[str, Any]:
     return {
         "not type 2 diabetes": people["diabetes_type"].isin(["type 1", "other"])
         | (people["other_diabetes"] == 1),
-        "likely type 1 diabetes": insulin_alone & (people["age_at_diagnosis"] < 30) & ~settled,
+        "likely type 1 diabetes": insulin_alone & (people["age_at_diagnosis"] < TYPE_1_ONSET) & ~settled,
     }
 
 
@@ -172,16 +175,23 @@ def _usable(people: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Any]]:
     injects = people["on_insulin"] == 1
     by_insulin, by_c_peptide = ([hormone, *columns] for hormone, columns in homa2.COLUMNS.items())
     doubts = {
-        "not fasting": ((hours < 8) | (hours >= 24), ["glucose", *by_insulin, *by_c_peptide]),
+        "not fasting": (
+            (hours < FASTED_HOURS[0]) | (hours >= FASTED_HOURS[1]),
+            ["glucose", *by_insulin, *by_c_peptide],
+        ),
         "insulin is injected": (injects, by_insulin),
         "diagnosis age is above the age": (onset >= np.floor(age) + 1, ["age_at_diagnosis"]),
-        "diagnosis age is under 10": ((onset < 10) & ~injects, ["age_at_diagnosis"]),
+        f"diagnosis age is under {DOUBTFUL_ONSET}": (
+            (onset < DOUBTFUL_ONSET) & ~injects,
+            ["age_at_diagnosis"],
+        ),
     }
-    remarks = {text: people[text] for text in people.attrs.get("derived", ())}
+    remarks = {text: people[text] for text in DERIVATIONS.values() if text in people}
     people = people.copy()
     for text, (rows, names) in doubts.items():
-        remarks[f"value set aside: {text}"] = rows & people[names].notna().any(axis=1)
-        people.loc[rows, names] = np.nan
+        if rows.any():
+            remarks[f"value set aside: {text}"] = rows & people[names].notna().any(axis=1)
+            people.loc[rows, names] = np.nan
     undiagnosed = (people["diagnosed"] == 0) & people["age_at_diagnosis"].isna() & age.notna()
     people["age_at_diagnosis"] = people["age_at_diagnosis"].mask(undiagnosed, age)
     remarks["age_at_diagnosis from age, as undiagnosed"] = undiagnosed
@@ -190,7 +200,7 @@ def _usable(people: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Any]]:
 
 def _homa2(people: pd.DataFrame, preferred: homa2.Hormone) -> dict[str, np.ndarray]:
     """HOMA2 from measured values only: by the model's hormone, or failing that by the other."""
-    order: Sequence[homa2.Hormone] = sorted(homa2.COLUMNS, key=lambda hormone: hormone != preferred)
+    order = sorted(HORMONES, key=lambda hormone: hormone != preferred)
     pairs = [people[list(homa2.COLUMNS[hormone])].to_numpy(float).T for hormone in order]
     known = [~np.isnan(pair).any(axis=0) for pair in pairs]
     b, ir = np.where(known[0], *pairs)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from diastrata.errors import InputError
 from diastrata.methods import homa2, indices
-from diastrata.methods.measured import meets_criteria, numbers, with_homa2
+from diastrata.methods.measured import HORMONES, meets_criteria, numbers, with_homa2
 from diastrata.sources.headers import READABLE, WORDS, YES_NO, parse, plain
 from diastrata.sources.mapping import Columns, Entry, entries, nearest
 from diastrata.sources.numbers import as_text, decimal_mark
@@ -22,6 +22,7 @@ SOURCES = {
     "age_at_diagnosis": ("age", "diabetes_duration"),
     "age": ("age_at_diagnosis", "diabetes_duration"),
 }
+DERIVATIONS = {name: f"{name} from {' and '.join(sources)}" for name, sources in SOURCES.items()}
 HOMA2 = (*homa2.COLUMNS["insulin"], *homa2.COLUMNS["c_peptide"])
 
 
@@ -105,9 +106,9 @@ def _candidates(cells: pd.DataFrame, said: Mapping[str, Entry | None]) -> dict[s
     taken = {header for named in found.values() for header in named}
     settled = {name for name, entry in said.items() if entry is None or entry.column is not None}
     for header in headers:
-        if header not in taken and (named := parse(header)) and named not in settled:
-            if (name := _by_content(named, cells[header])) not in settled:
-                found.setdefault(name, []).append(header)
+        named = None if header in taken else parse(header)
+        if named and named not in settled and (name := _by_content(named, cells[header])) not in settled:
+            found.setdefault(name, []).append(header)
     for name in (name for name, entry in said.items() if entry and name not in found):
         raise InputError(f"--columns, {name}: no header is recognised as this, so name its `column`.")
     return found
@@ -151,7 +152,8 @@ def _with_homa2_origin(layout: Layout, cells: pd.DataFrame, said: Mapping[str, E
     people = layout.read(cells)[0] if unsettled else cells
     for name in unsettled:
         reading, place, misfit = readings.pop(name), homa2.COLUMNS["insulin"].index(name), {}
-        for hormone, names in homa2.COLUMNS.items():
+        for hormone in HORMONES:
+            names = homa2.COLUMNS[hormone]
             ours = with_homa2(people.drop(columns=list(HOMA2), errors="ignore"), hormone)[names[place]]
             misfit[names[place]] = np.abs(np.log(ours / people[name])).dropna()
         measured = {origin: errors.median() for origin, errors in misfit.items() if len(errors)}
@@ -171,7 +173,7 @@ def _with_homa2_origin(layout: Layout, cells: pd.DataFrame, said: Mapping[str, E
 
 
 def _without_empty_status(layout: Layout, cells: pd.DataFrame) -> Layout:
-    """A diabetes column that says no throughout a large table, whatever the blood tests, was never filled in."""
+    """A diabetes column that says no throughout, against many blood tests, was never filled in."""
     reading = layout.readings.get("has_diabetes")
     if reading is None:
         return layout
@@ -194,7 +196,7 @@ def derive(people: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, np.ndarray], d
     }
     filled, absurd = {}, {}
     for name, values in worked_out.items():
-        given, how = numbers(people, [name])[:, 0], f"{name} from {' and '.join(SOURCES[name])}"
+        given, how = numbers(people, [name])[:, 0], DERIVATIONS[name]
         gaps = np.isnan(given) & values.notna().to_numpy()
         sound = possible(READABLE[name], values.to_numpy(), READABLE[name].unit)
         filled[how], absurd[how] = gaps & sound, gaps & ~sound

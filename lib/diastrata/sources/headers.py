@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from typing import Any
 
 from diastrata.variables import INGESTED
 from diastrata.variables.clinical import MEASURED
@@ -21,8 +22,8 @@ ALIASES = {
     "pid patid patientno patientnumber usubjid eid",
     "sex": "gender sexo sexe geschlecht riagendr sexatbirth",
     "age": "edad alter ridageyr currentage agenow agevisit ageexam ageexamination",
-    "age_at_diagnosis": "diagnosisage agediagnosed agedx dxage agediag ageonset onsetage add did040 edaddx "
-    "agediabetesdiagnosis agediabetesonset diabetesonsetage edaddiagnostico",
+    "age_at_diagnosis": "diagnosisage agediagnosed agedx dxage agediag ageonset onsetage add did040 "
+    "agediabetesdiagnosis agediabetesonset diabetesonsetage edaddx",
     "diabetes_duration": "duration durationdiabetes dmduration diseaseduration sincediagnosis "
     "timesincediagnosis withdiabetes",
     "has_diabetes": "diabetes diabetic dm t2d t2dm type2diabetes diabetesstatus diabetesmellitus",
@@ -108,7 +109,7 @@ _WITHOUT = "normal|control|healthy|no diabetes|non-diabetic|prediabetes|pre-diab
 YES_NO = {word: meaning == "yes" for word, meaning in _words(yes=f"{_YES}|1", no=f"{_NO}|0").items()}
 _STATUS = _words(yes=f"diabetes|diabetic|dm|{_TYPE_2}", no=_WITHOUT)
 _DIABETES = YES_NO | {word: meaning == "yes" for word, meaning in _STATUS.items()}
-WORDS: dict[str, dict] = {
+WORDS: dict[str, dict[str, Any]] = {
     "sex": _words(
         female="female|f|woman|women|w|mujer|femenino|femme|weiblich",
         male="male|m|man|men|hombre|masculino|homme|mannlich",

@@ -75,8 +75,8 @@ class Reading:
     def key(self) -> dict[Any, Any]:
         """What each word or code means. A user's key replaces the usual meaning of every number."""
         variable = READABLE[self.variable]
-        usual = YES_NO if variable.type == "boolean" else {plain(level): level for level in variable.levels}
-        usual = WORDS.get(self.variable, usual)
+        levels = {plain(level): level for level in variable.levels}
+        usual = WORDS.get(self.variable, YES_NO if variable.type == "boolean" else levels)
         if any(code.isdigit() and meaning is not None for code, meaning in self.entry.codes.items()):
             usual = {word: meaning for word, meaning in usual.items() if not word.isdigit()}
         return {**usual, **self.entry.codes}

@@ -4,11 +4,14 @@ import csv
 import io
 import os
 import re
+import sys
 from collections import Counter
+from collections.abc import Callable
 from itertools import islice
 from pathlib import PurePosixPath
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from diastrata import files
@@ -26,11 +29,14 @@ _TOTALS = ("total", "totals", "grand total", "sum")
 _TOP = 100  # the rows that decide the separator and the header
 
 
-def read_table(path: str | os.PathLike[str]) -> pd.DataFrame:
-    """The table, with numbers as numbers, gaps as nulls and identifiers such as 007 as text."""
+def read_table(path: str | os.PathLike[str], only: Callable[[str], bool] | None = None) -> pd.DataFrame:
+    """The table, with numbers as numbers, gaps as nulls and identifiers such as 007 as text.
+
+    `only` chooses columns by name.
+    """
     cells = read_cells(path)
     mark = decimal_mark(cells)
-    return pd.DataFrame({name: typed(column, mark) for name, column in cells.items()})
+    return pd.DataFrame({name: typed(cells[name], mark) for name in filter(only, cells)}, index=cells.index)
 
 
 def read_cells(path: str | os.PathLike[str]) -> pd.DataFrame:
@@ -133,14 +139,19 @@ def _delimited(data: bytes, path: str) -> pd.DataFrame:
             f"{path} is not text. Give a CSV or TSV file, or one whose name ends in "
             f"{', '.join([*EXCEL, *PARQUET, *STATISTICAL])}."
         )
-    top = list(islice(filter(str.strip, io.StringIO(text, newline=None)), _TOP))
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8", newline="")
+    top = list(islice(filter(str.strip, lines), _TOP))
+    lines.seek(0)
 
     def rows_that_agree(separator: str) -> int:
         widths = Counter(len(row) for row in csv.reader(top, delimiter=separator) if len(row) > 1)
         return max(widths.values(), default=0)
 
     separator = max(_SEPARATORS, key=rows_that_agree)
-    rows = list(csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True))
+    # Interned, the many equal cells of a large table share their memory.
+    rows = [
+        tuple(map(sys.intern, row)) for row in csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    ]
     swallowed = rows[-1][-1] if rows and rows[-1] else ""
     if "\n" in swallowed and separator in swallowed and not text.rstrip().endswith('"'):
         raise InputError(f"{path} has a quotation mark that is never closed, in row {len(rows)}.")
@@ -152,11 +163,16 @@ def _numeric(grid: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(numbers.notna().to_numpy().reshape(grid.shape), grid.index, grid.columns)
 
 
+def _filled(cells: pd.Series) -> np.ndarray:
+    positions, distinct = pd.factorize(cells)
+    return np.array([*(str(cell).strip() != "" for cell in distinct), False])[positions]
+
+
 def _under_header(grid: pd.DataFrame) -> pd.DataFrame:
     """Find the table in a grid of cells, and name its columns."""
-    filled = grid.map(lambda cell: cell is not None and str(cell).strip() != "").astype(bool)
-    rows = filled.any(axis=1)
-    grid, filled = grid[rows], filled[rows]
+    filled = pd.DataFrame({place: _filled(cells) for place, cells in grid.items()})
+    if not (rows := filled.any(axis=1)).all():
+        grid, filled = grid[rows], filled[rows]
     if grid.empty:
         return grid
     start, has_header = _first_row(grid.head(_TOP), filled.head(_TOP))
@@ -174,9 +190,12 @@ def _under_header(grid: pd.DataFrame) -> pd.DataFrame:
                 "Put quotation marks around any value that holds the separator."
             )
         header = header.shift(1, fill_value="")  # R's write.table gives its row numbers no name
-    body = body[(body != header).any(axis=1)]
+    suspects = body[body.iloc[:, -1] == header.iloc[-1]]
+    body = body.drop(suspects.index[(suspects == header).all(axis=1)])  # the header again, from joined files
     if len(body) and _are_units(units := as_text(body.iloc[0]).dropna()):
-        header = pd.Series({at: f"{name} ({units[at]})" if at in units else name for at, name in header.items()})
+        header = pd.Series(
+            {at: f"{name} ({units[at]})" if at in units else name for at, name in header.items()}
+        )
         body = body.iloc[1:]
     if len(body) and plain(body.iloc[-1, 0]).rstrip(":") in _TOTALS:
         body = body.iloc[:-1]
@@ -186,7 +205,8 @@ def _under_header(grid: pd.DataFrame) -> pd.DataFrame:
 def _are_units(cells: pd.Series) -> bool:
     """A lone M or m is more likely a sex than metres."""
     units = [unit_in(cell) for cell in cells]
-    return len(set(units) - {None, "m"}) > 0 and units.count(None) <= len(units) / 3 and not cells.str.match(r"[<>-]?[\d.,]+(?![\d.,]*[\^/⁹])").any()
+    has_values = cells.str.match(r"[<>-]?[\d.,]+(?![\d.,]*[\^/⁹])").any()
+    return bool(set(units) - {None, "m"}) and units.count(None) <= len(units) / 3 and not has_values
 
 
 def _first_row(grid: pd.DataFrame, filled: pd.DataFrame) -> tuple[int, bool]:

@@ -54,10 +54,12 @@ def _with_numbers(table: pd.DataFrame, own: int) -> pd.DataFrame:
     return table.assign(**numeric)
 
 
-def _delimited(table: pd.DataFrame, file: BinaryIO, separator: str) -> None:
-    def inert(cell: Any) -> Any:
-        return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+def inert(cell: Any) -> Any:
+    """A leading apostrophe keeps a spreadsheet from running text in a CSV file as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
+
+def _delimited(table: pd.DataFrame, file: BinaryIO, separator: str) -> None:
     text = io.TextIOWrapper(file, encoding="utf-8", newline="")
     writer = csv.writer(text, delimiter=separator)
     writer.writerow(map(inert, table.columns))

@@ -1,4 +1,4 @@
-"""Score a user's table. Spark starts only for a large Parquet or Delta table, and MLflow only for its models."""
+"""Score a user's table. Only a large Parquet or Delta table starts Spark."""
 
 import logging
 from typing import TYPE_CHECKING

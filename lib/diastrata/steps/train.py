@@ -24,19 +24,20 @@ from diastrata.methods.subtype_models import (
     predictions,
 )
 from diastrata.methods.subtypes import SUBTYPES, CentroidRule, five_columns
-from diastrata.runtime import frames, registry
+from diastrata.runtime import registry
 from diastrata.runtime.run import Run
 from diastrata.scoring.subtypes import CONTEXT, SubtypeModel, fully_measured
 from diastrata.settings import Settings
 from diastrata.settings.subtyping import Train
 from diastrata.sources.own_cohort import read_cohort
+from diastrata.steps import lineage
 from diastrata.tables.core import COHORT, METRICS
 from diastrata.tables.study import CENTROIDS, SUBTYPES_TABLE
 from diastrata.tables.subtyping import TRAIN_FIGURES, TRAIN_RESAMPLES
 from diastrata.variables import PERSON
 
 FEWEST_OF_A_SUBTYPE = 10
-GRID = (
+GRID: tuple[dict[str, float], ...] = (
     {},
     {"max_features": 0.5, "max_samples": 0.6},
     {"max_features": 0.5, "min_samples_leaf": 3},
@@ -47,7 +48,7 @@ GRID = (
 def execute(run: Run) -> None:
     settings = run.settings.train
     labellings = read_labellings(run)
-    main = max(labellings, key=lambda name: len(labellings[name].truth))
+    main = largest(labellings)
     results = evaluate(_studies(run, labellings, main), run.fan_out)
     if "probabilities" not in results:
         raise InputError("Every fit failed, so there is no model to register.")
@@ -62,7 +63,7 @@ def execute(run: Run) -> None:
     run.write(METRICS, estimates(values, folds, settings.folds))
     run.write(TRAIN_RESAMPLES, values.drop(columns="people"))
 
-    version = register(run, model, winner, main)
+    version = register(run, model, winner, main, labellings[main], replaces=None)
     if is_first := registry.aliased(run.settings, settings.model_name) is None:
         run.promote(settings.model_name, version)
     role = "the champion" if is_first else "not the champion, which only `retrain` replaces"
@@ -71,13 +72,13 @@ def execute(run: Run) -> None:
     registered = {"figure": "registered", "series": winner, "label": settings.model_name, "x": int(version)}
     figures = results[results["validation"].isna() & results["error"].isna()].assign(labelling=main)
     figures = pd.concat([figures, pd.DataFrame([*curves(folds), {"labelling": main, **registered}])])
-    run.write(TRAIN_FIGURES, figures.reindex(columns=frames.names(TRAIN_FIGURES)))
+    run.write(TRAIN_FIGURES, figures.filter(["labelling", "figure", "series", "label", "x", "y", "people"]))
 
 
 def read_labellings(run: Run) -> dict[str, Labelled]:
     """Each labelling that has all four subtypes, with its people's values as they were measured."""
     settings = run.settings.train
-    centroids = run.read(CENTROIDS).toPandas()
+    centroids = run.collect(CENTROIDS)
     cohort, subtypes = run.read(COHORT), run.read(SUBTYPES_TABLE)
     rules = {str(name): CentroidRule.from_frame(rows) for name, rows in centroids.groupby("labelling")}
     if unknown := set(settings.labellings or ()) - rules.keys():
@@ -92,9 +93,8 @@ def read_labellings(run: Run) -> dict[str, Labelled]:
         people = run.sample(cohort.select(*PERSON, *variables).join(members, list(PERSON)), settings.fit_rows)
         truth = class_numbers(people["subtype"])
         if rule.names != SUBTYPES or not _has_every_subtype(truth):
-            run.note(
-                f"No model is trained on {name}: it lacks {FEWEST_OF_A_SUBTYPE} people of each named subtype."
-            )
+            lack = f"four named subtypes of {FEWEST_OF_A_SUBTYPE} or more people"
+            run.note(f"No model is trained on {name}: it lacks {lack}.")
             continue
         # A labelling that was made from imputed values is defined by them.
         defining = [*five_columns(rule.hormone), "glucose", rule.hormone]
@@ -131,8 +131,18 @@ def on_hold_out(model: SubtypeModel, data: Labelled) -> Iterator[Row]:
             yield {"validation": "hold_out", "features": condition, "resample": 0, **row}
 
 
-def register(run: Run, model: SubtypeModel, kind: str, labelling: str) -> str:
-    provenance = registry.provenance(run.record) | {"kind": kind, "labelling": labelling}
+def largest(labellings: dict[str, Labelled]) -> str:
+    return max(labellings, key=lambda name: len(labellings[name].truth))
+
+
+def register(
+    run: Run, model: SubtypeModel, kind: str, labelling: str, data: Labelled, replaces: str | None
+) -> str:
+    """Add a version, with what a later `retrain` needs to judge new data and challengers by."""
+    shares = np.bincount(data.truth, minlength=len(SUBTYPES)) / len(data.truth)
+    provenance = lineage.of_data(run) | registry.provenance(run.record)
+    provenance |= {"kind": kind, "labelling": labelling, "replaces": replaces}
+    provenance["shares"] = dict(zip(SUBTYPES, shares.tolist(), strict=True))
     return registry.register(run.settings, run.id, model, run.settings.train.model_name, provenance)
 
 
@@ -144,7 +154,9 @@ def _studies(run: Run, labellings: dict[str, Labelled], main: str) -> Iterator[S
         fit = partial(insights, data, effort(settings), settings.undecidable_below, settings.map_people)
         yield Study({"dataset": main, "validation": None}, _split(held_out(data.people), seed), fit)
     for name, data in labellings.items():
-        plans = {CROSS_VALIDATION: (data, cross_validation(data.truth, settings.folds, seed, settings.repeats))}
+        plans = {
+            CROSS_VALIDATION: (data, cross_validation(data.truth, settings.folds, seed, settings.repeats))
+        }
         if (later := _later_cycles(run, name, data)) is not None:
             plans["held_out_cycles"] = data, _split(later, seed)
         if external is not None and (both := _followed_by(run, name, data, external)):
@@ -171,12 +183,14 @@ def _later_cycles(run: Run, name: str, data: Labelled) -> np.ndarray | None:
 
 
 def _followed_by(run: Run, name: str, data: Labelled, cohort: pd.DataFrame) -> Labelled | None:
-    """These people, and then those of a user's cohort to whom the labelling's rule can give a subtype."""
+    """These people, and then those of a user's cohort whom the labelling's rule can place."""
     external = fully_measured(cohort, data.rule.hormone).drop_duplicates("person_id")
     run.note(f"{len(external):,} people in --input have sex and all five variables of {name}.")
     if external.empty:
         return None
-    external = external.sample(min(len(external), run.settings.train.fit_rows), random_state=run.settings.seed)
+    external = external.sample(
+        min(len(external), run.settings.train.fit_rows), random_state=run.settings.seed
+    )
     people = pd.concat([data.people, external.filter(data.people.columns).dropna(axis=1, how="all")])
     return Labelled(people, np.concatenate([data.truth, class_numbers(data.rule.label(external))]), data.rule)
 

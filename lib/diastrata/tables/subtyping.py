@@ -12,6 +12,6 @@ TRAIN_RESAMPLES = Table(
 TRAIN_FIGURES = Table(
     "train_figures",
     "train",
-    "A point of a figure: boruta, importance, omission, proximity, reliability or roc; or the registered model.",
+    "A point in boruta, importance, omission, proximity, reliability or roc; or what was registered.",
     "labelling string, figure string, series string, label string, x double, y double, people int",
 )

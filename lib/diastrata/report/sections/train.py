@@ -75,8 +75,8 @@ def section(results: Results) -> Section | None:
             f"{LABELS[winner]} on the {main} labelling, hormone hidden, by subtype",
             _grid(ours, ["subgroup"], each),
         ),
-        "Recall counts the likeliest subtype. Coverage counts a subtype that is anywhere in the person's conformal "
-        "set, which is the safer guide to a subtype with low recall.",
+        "Recall counts the likeliest subtype. Coverage counts a subtype that is anywhere in the person's "
+        "conformal set, which is the safer guide to a subtype with low recall.",
         *_charts(figures[figures["labelling"] == main], winner),
         Grid(
             "Validation on people from outside the fitting data",
@@ -101,11 +101,12 @@ def section(results: Results) -> Section | None:
     ]
     tuning = ", tuned out of bag" if used["tune"] else ""
     methods = (
-        f"To subtype people without insulin or C-peptide, {listed([LABELS[name] for name in used['models']])} were "
-        f"compared by {used['repeats']} × {used['folds']}-fold cross-validation against fixed k-means labels. Forests had "
-        f"{used['trees']} trees{tuning}; Boruta selection and forest-regression imputation were fitted inside each fold. "
-        f"A probability under {used['undecidable_below']} was undecidable, and class-conditional conformal sets aimed "
-        f"at {used['coverage']:.0%} coverage."
+        "To subtype people without insulin or C-peptide, these models were compared by "
+        f"{used['repeats']} × {used['folds']}-fold cross-validation against fixed k-means labels: "
+        f"{listed([LABELS[name] for name in used['models']])}. Forests had {used['trees']} trees{tuning}; "
+        "Boruta selection and forest-regression imputation were fitted inside each fold. A probability under "
+        f"{used['undecidable_below']} was undecidable, and class-conditional conformal sets aimed at "
+        f"{used['coverage']:.0%} coverage."
     )
     return Section("Subtypes without insulin", _finding(ours, main, winner), parts, methods)
 
@@ -119,9 +120,9 @@ def _finding(ours: pd.DataFrame, main: str, winner: str) -> str:
             f", {number(abs(gain), 1, True)} points {'more' if gain > 0 else 'less'} often than Tanabe's RF15"
         )
     return (
-        f"With the hormone hidden, the best model ({LABELS[winner]}) gives {whole['accuracy']:.1%} of people the subtype "
-        f"that they have in the {main} labelling{versus}. {recall.idxmin()} is the hardest to recognise "
-        f"({recall.min():.0%}), and {whole['undecidable']:.0%} of people are undecidable."
+        f"With the hormone hidden, the registered model ({LABELS[winner]}) gives {whole['accuracy']:.1%} "
+        f"of people the subtype that they have in the {main} labelling{versus}. {recall.idxmin()} is the "
+        f"hardest to recognise ({recall.min():.0%}), and {whole['undecidable']:.0%} are undecidable."
     )
 
 
@@ -229,10 +230,12 @@ def _omission(points: pd.DataFrame) -> Chart:
 def _proximity(cells: pd.DataFrame) -> Chart:
     figure, axes = panels(2, height=4)
     for (series, rows), axis in zip(cells.groupby("series", sort=False), axes, strict=True):
-        for name in (*SUBTYPES, UNDECIDABLE):
+        for place, name in enumerate((*SUBTYPES, UNDECIDABLE)):
             if len(own := rows[rows["label"] == name]):
-                sizes = 20 + 200 * own["people"] / cells["people"].max()
-                axis.scatter(own["x"], own["y"], s=sizes, color=colour(name), label=name)
+                sizes = 20 + 200 * own["people"].astype(float) / cells["people"].max()
+                # Each label has its own corner of a cell, so that none hides another.
+                across, up = own["x"] + 0.3 * (place % 3), own["y"] + 0.3 * (place // 3)
+                axis.scatter(across, up, s=sizes, color=colour(name), label=name, alpha=0.85)
         axis.set(title=f"Coloured by {series}", xlabel="UMAP 1", ylabel="UMAP 2", xticks=[], yticks=[])
         axis.legend(
             markerscale=0.6,
@@ -242,5 +245,5 @@ def _proximity(cells: pd.DataFrame) -> Chart:
             columnspacing=0.5,
             handletextpad=0,
         )
-    caption = "UMAP of RF15's proximities. Each dot is a cell of five or more people, coloured by its commonest label."
+    caption = "UMAP of RF15's proximities. A dot is five or more people; a larger dot is more."
     return Chart(caption, figure)

@@ -1,0 +1,134 @@
+from dataclasses import dataclass, field
+
+import numpy as np
+import pytest
+from clinic import clinic
+
+from diastrata import assign_subtypes
+from diastrata.errors import InputError
+from diastrata.methods.forests import class_numbers
+from diastrata.methods.holdout import held_out
+from diastrata.methods.integrated import IntegratedRule
+from diastrata.methods.measured import with_homa2
+from diastrata.methods.resampling import serial
+from diastrata.methods.subtype_models import Labelled
+from diastrata.methods.subtypes import ANDIS
+from diastrata.report.parts import Chart
+from diastrata.report.results import Results
+from diastrata.report.sections.train import section
+from diastrata.runtime import registry, tracking
+from diastrata.runtime.ledger import Record
+from diastrata.runtime.output import Output
+from diastrata.runtime.run import Run
+from diastrata.scoring.model import andis
+from diastrata.settings import Settings
+from diastrata.steps import train
+
+PEOPLE = clinic(700)
+P = ["p_sidd", "p_sird", "p_mod", "p_mard"]
+
+
+def test_a_registered_model_is_found_by_any_name_and_runs_under_pyfunc(tmp_path):
+    import mlflow.pyfunc
+
+    with pytest.raises(InputError, match="no model registry"):
+        assign_subtypes(PEOPLE, "champion", output=tmp_path)
+    settings = Settings(output=str(tmp_path))
+    name, run_id = settings.train.model_name, tracking.start(settings, "train")
+    version = registry.register(settings, run_id, andis().model, name, {"seed": 7})
+    with pytest.raises(InputError, match="alias 'champion'"):
+        registry.load(settings, "champion")
+    tracking.crown(settings, name, version)
+
+    people = PEOPLE.head(40).drop(columns="c_peptide")
+    expected = assign_subtypes(people)
+    for model in ("champion", name, f"models:/{name}/1", f"models:/{name}@champion"):
+        scored = assign_subtypes(people, model, output=tmp_path)
+        assert scored[P].equals(expected[P]) and set(scored["model"] + scored["model_version"]) == {
+            f"{name}1"
+        }
+    assert registry.load(settings, "champion").provenance == {"seed": 7}
+
+    served = mlflow.pyfunc.load_model(tracking.client(settings).get_model_version_download_uri(name, version))
+    assert {"hba1c", "sex", "glucose"} <= set(served.metadata.signature.inputs.input_names())
+    # One row's insulin could be in either unit; the signature settles it.
+    np.testing.assert_allclose(
+        served.predict(people.head(1).assign(insulin=9.0))[P],
+        assign_subtypes(
+            people.head(1).assign(insulin=9.0), columns={"insulin": {"unit": "pmol/L", "trust": True}}
+        )[P],
+    )
+
+
+@dataclass
+class LocalRun(Run):
+    """Keeps what is written in memory, and fans out here."""
+
+    tables: dict = field(default_factory=dict)
+
+    def write(self, table, frame):
+        self.tables[table.name] = frame
+
+    def fan_out(self, tasks):
+        return serial(tasks)
+
+
+def test_train_registers_the_winner_and_crowns_only_the_first(tmp_path, monkeypatch):
+    people = with_homa2(PEOPLE, "c_peptide").assign(survey="own", cycle=np.tile(["2020", "2021"], 350))
+    data = Labelled(people, class_numbers(ANDIS.label(people)), ANDIS)
+    monkeypatch.setattr(train, "read_labellings", lambda run: {"c_peptide": data})
+    monkeypatch.setattr(train.lineage, "of_data", lambda run: {})
+    clinic(150, seed=5).to_csv(external := tmp_path / "external.csv", index=False)
+    few = {"models": ["rf15", "integrated"], "folds": 3, "repeats": 1, "trees": 16, "boruta_rounds": 2}
+    settings = Settings(
+        output=str(tmp_path), input=str(external), train=few | {"tune": False, "map_people": 300}
+    )
+
+    def trained():
+        used = {"seed": settings.seed, "train": settings.train.model_dump(mode="json")}
+        record = Record(
+            run_id=tracking.start(settings, "train"), job="train", code="", settings=used, inputs={}
+        )
+        train.execute(run := LocalRun(settings, Output(settings), record))
+        return run
+
+    first, name = trained(), settings.train.model_name
+    estimates = first.tables["metrics"]
+    accuracy = (
+        estimates.query("metric == 'accuracy'")
+        .set_index(["validation", "features", "model"])["estimate"]
+        .sort_index()
+    )
+    assert (accuracy[:, "hormone_measured", "integrated"] == 1).all()
+    assert set(accuracy.index.levels[0]) == {
+        "cross_validation",
+        "held_out_cycles",
+        "external_cohort",
+        "hold_out",
+    }
+    hidden = accuracy["cross_validation", "hormone_hidden"]
+    gain = estimates.query("metric == 'accuracy_over_rf15' and features == 'hormone_hidden'")[
+        "estimate"
+    ].item()
+    assert gain == pytest.approx(hidden["integrated"] - hidden["rf15"]) and gain > 0
+
+    made = section(
+        Results(
+            lambda table: first.tables[table.name],
+            estimates.assign(job="train"),
+            {"train": first.record.settings["train"]},
+        )
+    )
+    assert (
+        f"{hidden['integrated']:.1%}" in made.finding
+        and sum(isinstance(part, Chart) for part in made.parts) == 4
+    )
+
+    registered = registry.load(settings, f"models:/{name}/1")
+    assert registered.provenance["kind"] == "integrated" and registered.provenance["seed"] == settings.seed
+    kept = IntegratedRule.fit(people[~held_out(people)], ANDIS)
+    np.testing.assert_allclose(registered.model.classifier.joint.mean, kept.joint.mean)
+
+    assert first.champions == {name: "1"}
+    tracking.crown(settings, name, "1")
+    assert trained().champions == {} and registry.load(settings, f"models:/{name}/2").version == "2"
