@@ -1,4 +1,6 @@
 # The papers' own steps, for replication. Several give wrong answers on real data: see docs/replication.md.
+download: {surveys: [nhanes, nhanes3]}
+simulate: {surveys: [nhanes, nhanes3, ensanut], size: 1}
 ingest: {overlap: larger}
 prepare:
   bridge_assays: false
@@ -36,6 +38,7 @@ subpopulations:
   eps: 1.1
   min_samples: 200
 detect:
+  model_name: detect_paper  # fitted to balanced data, so not to be the screening champion
   studies: [diabetes/clinical]
   complete_cases: true
   balance: true
@@ -57,4 +60,4 @@ compare:
     plr: {C: [100000000, 5000, 5]}
     sdwd: {l1: [0.0004, 0.004, 0.04], l2: [0.1, 0.55, 1]}
 train: {trees: 500, winner: rf15}
-outcomes: {classifier: rf15, hide_hormone: true}
+outcomes: {labelling: tanabe, classifier: rf15, hide_hormone: true}

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -206,3 +207,11 @@ def test_the_demo_runs_from_an_install_outside_the_checkout(tmp_path, source):
     subprocess.check_call([*pip, "install", "-c", ROOT / "constraints.txt", f"diastrata[spark] @ {location}"])
     subprocess.check_call([tmp_path / "venv/bin/diastrata", "demo"], cwd=tmp_path)
     assert_whole_demo(tmp_path / "output")
+
+
+def test_the_notebooks_run_on_the_demos_output(tmp_path):
+    subprocess.check_call([SCRIPT, "demo"], cwd=tmp_path)
+    assert_whole_demo(tmp_path / "output")
+    for notebook in sorted(shutil.copytree(ROOT / "notebooks", tmp_path / "notebooks").glob("*.ipynb")):
+        subprocess.check_call([Path(sys.executable).with_name("jupyter-execute"), notebook])
+    assert "The A labelling" in (tmp_path / "output/paper/report.html").read_text()

@@ -9,8 +9,8 @@ from diastrata.settings.study import Prepare
 from diastrata.sources.layout import Survey, surveys
 from diastrata.variables import INGESTED
 from diastrata.variables.clinical import MEASURED
+from diastrata.variables.criteria import DOUBTFUL_ONSET, FASTED_HOURS
 
-FASTED_HOURS = (8, 24)
 NEED_FASTING = ("glucose", "insulin", "c_peptide")
 FROM_INSULIN = ("insulin", "homa2_b", "homa2_ir")
 
@@ -92,7 +92,7 @@ def _credible_diagnosis_age(options: Prepare) -> Column:
     onset = F.coalesce("age_at_diagnosis", F.col("age") - F.col("diabetes_duration"))
     doubtful = (onset > F.col("age")) | (onset < 0)
     if options.doubt_childhood_diagnosis:
-        doubtful |= (onset < 10) & ~is_true("on_insulin")
+        doubtful |= (onset < DOUBTFUL_ONSET) & ~is_true("on_insulin")
     return F.when(doubtful, None).otherwise(onset)
 
 

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from diastrata.cohort.eligibility import THRESHOLDS
 from diastrata.methods import homa2, indices
 from diastrata.methods.imputation import TARGETS, Imputer
 from diastrata.settings.study import Prepare
+from diastrata.variables.criteria import THRESHOLDS
 
 GLUCOSE_AND_INSULIN = ("glucose", "insulin")
 # An index counts as imputed if any of these that it is made from is.

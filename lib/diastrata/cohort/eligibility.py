@@ -9,10 +9,10 @@ from pyspark.sql import functions as F
 from diastrata.cohort.cleansing import is_true
 from diastrata.settings.study import Prepare
 from diastrata.sources.own_cohort import SURVEY as OWN
+from diastrata.variables.criteria import ADULT, THRESHOLDS, TYPE_1_ONSET
 
 # The rule in words, and the condition under which a person stays.
 Rule = tuple[str, Column]
-THRESHOLDS = {"hba1c": 6.5, "ogtt_glucose": 11.1, "glucose": 7.0}
 
 
 def adult(minimum_age: int) -> Rule:
@@ -31,11 +31,13 @@ def diabetes_by(by_glucose: bool = True) -> Column:
 
 def might_be_case() -> Column:
     """An adult with diabetes, under the most lenient settings."""
-    return adult(18)[1] & diabetes_by().isNotNull()
+    return adult(ADULT)[1] & diabetes_by().isNotNull()
 
 
 def rules(options: Prepare) -> list[Rule]:
-    early_on_insulin_alone = (F.col("age_at_diagnosis") < 30) & is_true("on_insulin") & ~is_true("on_pills")
+    early_on_insulin_alone = (
+        (F.col("age_at_diagnosis") < TYPE_1_ONSET) & is_true("on_insulin") & ~is_true("on_pills")
+    )
     type_1 = is_true("gad_positive") | is_true("other_diabetes") | early_on_insulin_alone.eqNullSafe(True)
     return [
         ("Has diabetes", F.col("has_diabetes")),

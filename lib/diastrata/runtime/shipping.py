@@ -6,6 +6,7 @@ import sys
 import zipfile
 from collections.abc import Iterator, Mapping
 from importlib import metadata, resources
+from importlib.util import find_spec
 from pathlib import Path
 
 from filelock import FileLock
@@ -20,6 +21,7 @@ log = logging.getLogger(__name__)
 UNPACKED = "environment"
 # A cluster brings its own Spark, and XGBoost runs on CPUs here.
 LEFT_OUT = ("pyspark", "py4j", "nvidia")
+FILE_SYSTEMS = ("s3fs", "adlfs", "gcsfs")
 # The executors' Python: the machine's own, of our version, with the libraries unpacked beside this script.
 LAUNCHER = """#!/bin/sh
 here=$(cd "$(dirname "$0")" && pwd)
@@ -40,7 +42,9 @@ def options(master: str, theirs: Mapping[str, str]) -> dict[str, str]:
 
 
 def archive() -> Path:
-    libraries = dict(_needed("diastrata", set()))
+    seen: set[str] = set()
+    wanted = ["diastrata", *filter(find_spec, FILE_SYSTEMS)]
+    libraries = dict(pair for name in wanted for pair in _needed(name, seen))
     path = (
         CACHE
         / f"environment-{digest(code_version(), {n: d.version for n, d in libraries.items()}, sys.version)}.zip"
