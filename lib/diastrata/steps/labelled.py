@@ -42,7 +42,7 @@ def datasets(run: Run, settings: Compare | Detect, study: str) -> Iterator[Label
     cohort = screening.screened(
         run.read(COHORT), target, [f for f in features if f not in settings.leave_out]
     )
-    prepared = sorted({row.survey for row in run.read(RELEASES).select("survey").collect()})
+    prepared = sorted(set(run.collect(RELEASES)["survey"]))
     for survey in (name for name in prepared if name in (settings.surveys or prepared)):
         rows = run.sample(cohort.where(cohort.survey == survey), settings.fit_rows)
         known = [name for name in features if name in rows and rows[name].notna().mean() >= FEWEST_KNOWN]
