@@ -1,7 +1,6 @@
 # Mexico's ENSANUT. The keys are described in docs/surveys.md.
 # No name here was checked against an official codebook. Those not marked `unverified` were seen in extracts
 # of the data or are used by two independent analyses.
-country: MX
 
 variables:
   sex: {file: adults, column: sexo, codes: {1: male, 2: female}, required: true}

@@ -1,5 +1,4 @@
 # Continuous NHANES. The keys are described in docs/surveys.md.
-country: US
 url: https://wwwn.cdc.gov/Nchs/Data/Nhanes/Public/{year}/DataFiles/{name}.xpt
 key: [SEQN]
 file_name: "{prefix}{name}{suffix}"

@@ -1,6 +1,5 @@
 # NHANES III, in CDC's fixed-width files. The keys are described in docs/surveys.md.
 # Its SEQN values recur in continuous NHANES, so it is a survey of its own.
-country: US
 url: https://wwwn.cdc.gov/nchs/data/nhanes3/1a/{name}.dat
 key: [SEQN]
 

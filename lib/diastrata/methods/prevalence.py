@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from diastrata.methods.measured import meets_criteria, numbers
+from diastrata.methods.measured import hide, meets_criteria, numbers
 from diastrata.methods.subtypes import SUBTYPES
 from diastrata.methods.survey_estimates import proportions
 
@@ -30,7 +30,7 @@ def unit_totals(people: pd.DataFrame, model: Any) -> pd.DataFrame:
     """
     diagnosed, on_insulin = numbers(people, ["diagnosed", "on_insulin"]).T
     fasted = (people["fasting_weight"] > 0).to_numpy()
-    case = fasted & ((diagnosed == 1) | meets_criteria(people))
+    case = fasted & ((diagnosed == 1) | meets_criteria(hide(people, ["ogtt_glucose"])))
     typed = case & ~people["excluded"].to_numpy(bool)
     probabilities = np.zeros((len(people), len(SUBTYPES)))
     if typed.any():

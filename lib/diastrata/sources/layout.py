@@ -70,7 +70,6 @@ class Cycle(Declared):
 
 
 class Survey(Declared):
-    country: str
     url: str = ""  # of each file, from its {name} and the release's first {year}
     key: Names = ()
     file_name: str = "{name}"

@@ -62,7 +62,7 @@ def execute(run: Run) -> None:
     data.people["classified"] = decide(classifier.predict_proba(shown), options.undecidable_below)
 
     _characteristics(run, data)
-    _prevalence(run, cohort, data.labelling, model)
+    _prevalence(run, cohort, data, model)
     _survival(run, data)
     _consistency(run, eligible, data)
 
@@ -116,7 +116,7 @@ def _characteristics(run: Run, data: Subtyped) -> None:
     )
 
 
-def _prevalence(run: Run, cohort: DataFrame, labelling: str, model: IntegratedRule) -> None:
+def _prevalence(run: Run, cohort: DataFrame, data: Subtyped, model: IntegratedRule) -> None:
     def totals(people: pd.DataFrame) -> pd.DataFrame:
         return prevalence.unit_totals(without_imputed(people), model)
 
@@ -130,14 +130,21 @@ def _prevalence(run: Run, cohort: DataFrame, labelling: str, model: IntegratedRu
     units = (
         frames.map_batches(sampled, totals, columns).groupBy(*cell).agg(*(F.sum(s).alias(s) for s in sums))
     )
-    if len(found := units.toPandas()):
+    found: pd.DataFrame = units.toPandas()
+    fasted = found[found["measure"] == "prevalence"]
+    for survey, people in data.people[data.people["survey"].isin(list(surveys()))].groupby("survey"):
+        for cycle in sorted(set(people["cycle"]) - set(fasted.loc[fasted["survey"] == survey, "cycle"])):
+            run.note(
+                f"There is no prevalence for {survey} {cycle}: it lacks fasting weights, strata or units."
+            )
+    if len(found):
         years = {
             (name, cycle): r.years
             for name, survey in surveys().items()
             for cycle, r in survey.releases.items()
         }
         estimates = prevalence.prevalence(found, years, run.settings.outcomes.min_people)
-        run.write(tables.PREVALENCE, estimates.assign(labelling=labelling))
+        run.write(tables.PREVALENCE, estimates.assign(labelling=data.labelling))
 
 
 def _survival(run: Run, data: Subtyped) -> None:

@@ -30,10 +30,9 @@ def section(results: Results) -> Section | None:
         [
             *(part for survey, own in by_survey for part in _parts(survey_name(survey), own)),
             f"* Suppressed: under {fewest} people or an effective sample of under {fewest}, under "
-            f"{FEWEST_CASES} "
-            'cases, or too few sampling units for an interval. "Not subtyped" is likely type 1, or pregnancy. '
-            "Estimates are not standardised for age, and intervals leave out the uncertainty of the "
-            "subtype model.",
+            f"{FEWEST_CASES} cases, or too few sampling units for an interval. Not subtyped: likely type 1, "
+            "or pregnant. Estimates are not standardised for age, and intervals leave out the uncertainty of "
+            "the subtype model.",
         ],
         "Prevalence was weighted by the interview weights for diagnosed diabetes and otherwise by the "
         "fasting subsample's, with each cycle counted by its length and each survey kept apart. Diabetes "
