@@ -80,6 +80,7 @@ def test_a_unit_is_right_or_refused(name, data):
         ({"Gender": [0, 1, 1]}, "'Gender'.*needs a key"),
         ({"Diabetes": [1, 2, 1]}, "'Diabetes'.*needs a key"),
         ({"GAD65": [0.4, 12, 250]}, "'GAD65'.*cutoff"),
+        ({"GAD (U/mL)": [0, 1, 1]}, "cutoff"),
         ({"BMI": [30, 31], "IMC": [22, 25]}, "'BMI' and 'IMC' differ"),
         ({"HOMA2-B": [80, 90], "HOMA2-IR": [2, 3]}, "from C-peptide or from insulin"),
         ({"Gender": [1, 2], "GAD": [5, 50]}, "(?s)'Gender'.*'GAD'"),
@@ -100,6 +101,8 @@ def test_doubt_is_an_error_that_names_the_column(columns, message):
             ["male", "female", None],
         ),
         ({"Sex": [" F", "m", "Other"]}, None, "sex", ["female", "male", None]),
+        ({"is_female": [1, 0]}, None, "sex", ["female", "male"]),
+        ({"Age": ["90+", "45"]}, None, "age", [90, 45]),
         ({"Sexo": ["H", "M"]}, None, "sex", ["male", "female"]),
         (
             {"GAD": ["<5", "250", "4.9", "neg", "<10"]},

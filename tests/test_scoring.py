@@ -132,6 +132,7 @@ def test_gad_antibodies_make_said_with_nothing_else_known():
 
 def test_only_what_the_model_needs_is_asked_for():
     assert assign_subtypes(PEOPLE.assign(LDL="high", ever_smoked=3))["subtype"].notna().all()
+    assert assign_subtypes(pd.concat([PEOPLE, PEOPLE["person_id"]], axis=1))["subtype"].notna().all()
     with pytest.raises(InputError, match="needs a column for hba1c or glucose"):
         assign_subtypes(PEOPLE[["age", "bmi"]])
 

@@ -15,6 +15,7 @@ from diastrata.sources.mapping import Columns
 from diastrata.sources.numbers import decimal_mark, typed
 
 SUFFIX = "_diastrata"
+STATUS = ("has_diabetes", "diagnosed", "diabetes_type")  # any of them says who has diabetes
 BATCH = 50_000  # rows scored at once, which bounds the memory
 
 
@@ -27,7 +28,9 @@ def columns_needed(model: Model, headers: Sequence[str], columns: Columns) -> li
     """The headers that the model may read. A repeated one would be ambiguous."""
     own = {plain(name) for name in model.inputs}
     needed = (
-        candidate_columns(headers, columns) if model.harmonised else [h for h in headers if plain(h) in own]
+        candidate_columns(headers, model.inputs, columns)
+        if model.harmonised
+        else [h for h in headers if plain(h) in own]
     )
     for header in (header for header in needed if needed.count(header) > 1):
         raise InputError(f"The table has two columns called {header!r}.")
@@ -120,7 +123,7 @@ class Scorer:
             faults[f"impossible value of {name} in column {reading.column}"] = rows.to_numpy()
         values, derived, absurd = derive(values)
         faults |= {f"impossible value of {text}": rows for text, rows in absurd.items()}
-        says_who = bool({"has_diabetes", "diagnosed"} & layout.readings.keys())
+        says_who = any(map(layout.has, STATUS))
         return values.reindex(columns=inputs).assign(**derived, table_says_who=says_who), faults
 
 

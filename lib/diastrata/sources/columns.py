@@ -55,10 +55,13 @@ class Layout:
         return "\n".join([*lines, *self.notes])
 
 
-def candidate_columns(headers: Iterable[str], columns: Columns) -> list[str]:
-    """The headers that could be read as a variable."""
-    named = {plain(entry.column) for entry in entries(columns).values() if entry and entry.column}
-    return [header for header in headers if plain(header) in named or parse(header)]
+def candidate_columns(headers: Iterable[str], wanted: Collection[str], columns: Columns) -> list[str]:
+    """The headers that `recognise` could have a use for."""
+    said = entries(columns)
+    named = {plain(entry.column) for entry in said.values() if entry and entry.column}
+    sources = (source for name in wanted for source in SOURCES.get(name, ()))
+    useful = {*wanted, *said, *sources, *HOMA2, *HORMONES, "glucose", "has_diabetes"}
+    return [header for header in headers if plain(header) in named or parse(header) in useful]
 
 
 def recognise(cells: pd.DataFrame, wanted: Collection[str], columns: Columns = None) -> Layout:

@@ -18,9 +18,9 @@ READABLE = INGESTED | {variable.name: variable for variable in WHO}
 
 # Headers as `parse` leaves them: lower case, with no unit, filler word, space or punctuation.
 ALIASES = {
-    "person_id": "id patientid patient participantid participant subjectid subject studyid recordid seqn mrn "
-    "pid patid patientno patientnumber usubjid eid",
-    "sex": "gender sexo sexe geschlecht riagendr sexatbirth",
+    "person_id": "id patientid patient participantid participant subjectid subject studyid recordid seqn "
+    "mrn pid patid patientno patientnumber usubjid eid",
+    "sex": "gender sexo sexe geschlecht riagendr sexatbirth male female ismale isfemale",
     "age": "edad alter ridageyr currentage agenow agevisit ageexam ageexamination",
     "age_at_diagnosis": "diagnosisage agediagnosed agedx dxage agediag ageonset onsetage add did040 "
     "agediabetesdiagnosis agediabetesonset diabetesonsetage edaddx",
@@ -29,7 +29,7 @@ ALIASES = {
     "has_diabetes": "diabetes diabetic dm t2d t2dm type2diabetes diabetesstatus diabetesmellitus",
     "diabetes_type": "typediabetes dmtype",
     "diagnosed": "diagnoseddiabetes diabetesdiagnosed knowndiabetes dxdia diq010",
-    "on_insulin": "insulinuse insulinuser insulintreatment insulintherapy insulintreated takinginsulin diq050",
+    "on_insulin": "insulinuse insulinuser insulintreatment insulintherapy insulintreated diq050",
     "on_pills": "oralagents oad diq070",
     "gad_positive": "gad gada gad65 antigad antigad65 gadab gad65ab gadantibody gadantibodies gad65antibody "
     "gad65antibodies gadapositive gad65positive gadantibodypositive gadtitre gadtiter gadstatus gadatitre",

@@ -12,8 +12,8 @@ from diastrata.sources.mapping import Entry
 from diastrata.sources.numbers import as_text, to_numbers
 from diastrata.sources.units import choose_unit, possible
 
-# A laboratory's "<0.1" is read as 0.1, and "7.2 %" as 7.2.
-_DECORATED = r"^[<>≤≥=\s]*([-+−]?[\d.,]+)\s*(%|[^\W\d_][\w/^ ]*)?$"
+# A laboratory's "<0.1" is read as 0.1, an age of "90+" as 90, and "7.2 %" as 7.2.
+_DECORATED = r"^[<>≤≥=\s]*([-+−]?[\d.,]+)\+?\s*(%|[^\W\d_][\w/^ ]*)?$"
 
 
 @dataclass(frozen=True)
@@ -101,14 +101,14 @@ def interpret(name: str, column: str, cells: pd.Series, entry: Entry, mark: str 
     if variable.type == "string" and not variable.levels:
         return reading
     counts = as_text(cells).dropna().value_counts().rename(plain).groupby(level=0).sum()
-    if name == "sex" and "h" in counts and not entry.codes:  # hombre and mujer, or homme and femme
-        entry = replace(entry, codes={"h": "male"} | ({} if "f" in counts else {"m": "female"}))
-        reading = replace(reading, entry=entry)
+    if name == "sex" and not entry.codes:
+        reading = replace(reading, entry=replace(entry, codes=_sex_codes(column, set(counts.index))))
     unknown = counts[~counts.index.isin(list(reading.key()))]
     if entry.cutoff is not None:
         return reading
     coded = any(character.isdigit() for word in unknown.index for character in word)
-    if coded and name == "gad_positive" and not entry.codes:
+    titre = coded or (unit_in(column) and counts.index.isin(["0", "1"]).any())
+    if titre and name == "gad_positive" and not entry.codes:
         raise InputError("holds numbers. Give the assay's `cutoff` for a titre, or `codes` for codes")
     if coded or unknown.sum() > counts.sum() / 2:
         # The codes are shown with no meaning beside them: a suggestion would be copied.
@@ -118,6 +118,16 @@ def interpret(name: str, column: str, cells: pd.Series, entry: Entry, mark: str 
             f"needs a key, `codes: {{{codes}}}`, in which each means {meanings}, or null for missing"
         )
     return reading
+
+
+def _sex_codes(column: str, words: set[str]) -> dict[str, str]:
+    """The key that a yes/no column called `male` implies; and beside H, an M is for mujer."""
+    if (header := plain(column)).endswith("male"):
+        no, yes = ("male", "female") if header.endswith("female") else ("female", "male")
+        return {word: yes if YES_NO[word] else no for word in sorted(words & YES_NO.keys())}
+    if "h" in words:
+        return {"h": "male"} if "f" in words else {"h": "male", "m": "female"}
+    return {}
 
 
 def _with_unit(reading: Reading, cells: pd.Series) -> Reading:
