@@ -47,7 +47,7 @@ STYLE: Any = {
 
 
 def render(results: Results, about: Mapping[str, Any]) -> bytes:
-    """`about` holds `simulated`, `notes`, `runs` and `version`."""
+    """`about` holds `simulated`, `warnings`, `notes`, `runs`, `date` and `version`."""
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )

@@ -9,7 +9,7 @@ import pandas as pd
 from diastrata import __version__
 from diastrata.errors import NotApplicable
 from diastrata.report import page
-from diastrata.report.parts import listed
+from diastrata.report.parts import listed, survey_name
 from diastrata.report.results import Results
 from diastrata.runtime import frames
 from diastrata.runtime.run import Run
@@ -35,12 +35,14 @@ def execute(run: Run) -> None:
         estimates = run.collect(METRICS)
         estimates = estimates[estimates["run_id"].isin([record.run_id for record in current])]
     releases = table(RELEASES)
-    simulated = [] if releases is None else releases.loc[releases["simulated"], "survey"].str.upper().unique()
+    simulated = [] if releases is None else releases.loc[releases["simulated"], "survey"].unique()
+    failed = [f"{r.failed_fits:,} fits failed in `{r.job}`." for r in current if r.failed_fits]
     about = {
         "version": __version__,
         "date": date.today().isoformat(),
-        "simulated": listed(sorted(simulated)),
-        "notes": [*(note for record in current for note in record.notes), *run.record.notes],
+        "simulated": listed([survey_name(survey) for survey in sorted(simulated)]),
+        "warnings": [*run.record.notes, *failed],
+        "notes": [note for record in current for note in record.notes],
         "runs": pd.DataFrame(
             {"Job": r.job, "Run": r.run_id, "Seed": r.settings["seed"], "Failed fits": r.failed_fits}
             for r in current

@@ -40,8 +40,8 @@ def section(results: Results) -> Section | None:
         ]
     pairs = estimates[(estimates["metric"] == "ari") & estimates["subgroup"].str.startswith("2.", na=False)]
     finding = (
-        "How people are clustered changes who falls where: the adjusted Rand index between the six second-stage "
-        f"strategies runs from {pairs['estimate'].min():.2f} to {pairs['estimate'].max():.2f}."
+        "Among six ways to cluster the same people, agreement (the adjusted Rand index; 1 is complete) "
+        f"runs from {pairs['estimate'].min():.2f} to {pairs['estimate'].max():.2f}."
     )
     methods = (
         "We compared the clustering strategies of Ordoñez-Guillen et al. (2023), whose de novo clusterings are the "
