@@ -35,6 +35,9 @@ def datasets(run: Run, settings: Compare | Detect, study: str) -> Iterator[Label
     if run.settings.input and run.settings.target:
         yield _own(run, settings, run.settings.input, run.settings.target)
         return
+    offered = (*screening.CLINICAL, *screening.FASTING_LIPIDS)
+    if unknown := [name for name in settings.leave_out if name not in offered]:
+        raise InputError(f"`leave_out` names {unknown[0]}; the surveys' features are {', '.join(offered)}.")
     target, feature_set = study.split("/")
     features = [*screening.FEATURE_SETS[feature_set]]
     if settings.complete_cases and feature_set == "clinical":
