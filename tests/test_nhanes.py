@@ -123,6 +123,7 @@ def test_gzip_csv_and_letter_case_change_nothing(release):
         ("BMX_C.xpt", lambda content: content[:400], "BMX_C.xpt is truncated"),
         ("BMX_C.xpt", lambda content: gzip.compress(content)[:9000], "BMX_C.xpt is truncated"),
         ("DIQ_C.xpt", lambda _: b"\n<!DOCTYPE html><html>Page not found</html>", "DIQ_C.xpt is a web page"),
+        ("L10_C.xpt", lambda content: content[:80_000], "L10_C.xpt stops short"),  # between two rows
         ("DIQ_C.xpt", lambda _: b"", "DIQ_C.xpt is empty"),
     ],
 )

@@ -5,7 +5,7 @@ file_name: "{prefix}{name}{suffix}"
 
 # The first file lists everyone.
 files:
-  demographics: {names: DEMO, required: true}
+  demographics: {names: DEMO, required: true, lists_everyone: true}
   diabetes: {names: DIQ, required: true}
   body: {names: BMX, required: true}
   hba1c: {names: GHB, required: true}

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from diastrata.report.parts import Grid, number, survey_name
+from diastrata.report.parts import Grid, survey_name
 from diastrata.report.results import Results
 from diastrata.tables.core import RELEASES
 from diastrata.variables import VARIABLES
@@ -34,7 +34,3 @@ def left_out(features: pd.DataFrame, name: str) -> list[Grid]:
     unused = features.dropna(subset="left_out")
     rows = pd.DataFrame({"Column": unused["feature"], "Why": "It " + unused["left_out"]})
     return [Grid(f"Columns left out: {name}.", rows)] if len(rows) else []
-
-
-def p_value(p: float) -> str:
-    return "<0.0001" if p < 0.0001 else number(p, 4)

@@ -82,3 +82,7 @@ def counted(values: pd.Series) -> pd.Series:
 
 def survey_name(survey: str) -> str:
     return {"nhanes3": "NHANES III", "own": "your table"}.get(survey, survey.upper())
+
+
+def p_value(p: float) -> str:
+    return "<0.0001" if p < 0.0001 else number(p, 4)

@@ -17,6 +17,15 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 TASK_ATTEMPTS = 3
+# Most of a job is planning, run a few times. At its usual thresholds the JVM's optimising compiler spends a
+# core on that and never repays it; at a hundred times those, it keeps to the loops over rows.
+JVM = (
+    "-XX:Tier4InvocationThreshold=500000",
+    "-XX:Tier4MinInvocationThreshold=60000",
+    "-XX:Tier4CompileThreshold=1500000",
+    "-XX:Tier4BackEdgeThreshold=2000000",
+    "-XX:+UseParallelGC",
+)
 SQL = {
     "spark.sql.execution.arrow.pyspark.enabled": "true",
     "spark.sql.session.timeZone": "UTC",
@@ -60,14 +69,15 @@ def launch_options(settings: Settings, master: str) -> dict[str, str]:
     """What must be known before the JVM starts. Also sets the environment that it inherits."""
     if not shutil.which("java") and "JAVA_HOME" not in os.environ:
         raise InputError("Spark needs Java 17 or later: install openjdk-17-jre-headless, or set JAVA_HOME.")
-    logs = f"-Dlog4j2.configurationFile={delta_jars.LOG_CONFIGURATION} -Ddiastrata.log={settings.spark.log_level}"
+    logs = [
+        f"-Dlog4j2.configurationFile={delta_jars.LOG_CONFIGURATION}",
+        f"-Ddiastrata.log={settings.spark.log_level}",
+    ]
     options = _session_options(settings) | {
         # Plain local[N] gives up on a task's first failure, such as a Python worker that was killed.
         "spark.master": re.sub(r"^local\[([\d*]+)]$", rf"local[\1,{TASK_ATTEMPTS}]", master),
         "spark.driver.memory": settings.spark.driver_memory,
-        # A job is mostly planning, run once: the optimising compiler would take a core and never repay it.
-        "spark.driver.defaultJavaOptions": f"{logs} -XX:TieredStopAtLevel=1 -XX:+UseParallelGC "
-        "-XX:ReservedCodeCacheSize=256m",
+        "spark.driver.defaultJavaOptions": " ".join([*logs, *JVM]),
     }
     if master.startswith("local"):
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")

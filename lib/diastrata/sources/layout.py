@@ -19,6 +19,7 @@ class Declared(BaseModel):
 class File(Declared):
     names: Names  # without their extension; letter case does not matter
     required: bool = False
+    lists_everyone: bool = False  # the other files hold subsamples of its people, and nobody else
     key: Names = ()  # if not the survey's
     fixed_width: dict[str, tuple[int, int]] = {}  # column -> its first and last position, from 1
     shortest_line: int = 0

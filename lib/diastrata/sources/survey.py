@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
 Located = Mapping[str, tuple[str, File]]  # role -> the file's URI and layout
+# People are numbered at random, so a subsample that lacks this many in a row has been cut off.
+MOST_MISSING_AT_THE_END = 25
 
 
 def releases(found: Sequence[str], settings: Settings) -> list[Release]:
@@ -45,10 +47,8 @@ def releases(found: Sequence[str], settings: Settings) -> list[Release]:
 def harmonise(located: Located, fields: Mapping[str, Field]) -> pd.DataFrame:
     """One release's people, with the dictionary's names, units and codes."""
     tables = {role: _keyed(uri, layout, role, fields) for role, (uri, layout) in located.items()}
-    everyone = next(iter(tables))
-    people = tables[everyone].index
-    for role, table in tables.items():
-        _check_same_people(located[everyone][0], people, located[role][0], table.index, role == "mortality")
+    _check_same_people(located, tables)
+    people = next(iter(tables.values())).index
     variables = {}
     for name, field in fields.items():
         sources = {located[role][0]: tables[role] for role in field.file if role in tables}
@@ -122,15 +122,21 @@ def _keyed(uri: str, layout: File, role: str, fields: Mapping[str, Field]) -> pd
     return table
 
 
-def _check_same_people(first: str, everyone: pd.Index, uri: str, people: pd.Index, lists_all: bool) -> None:
+def _check_same_people(located: Located, tables: Mapping[str, pd.DataFrame]) -> None:
     """A file that is cut between two rows looks whole, until it is set beside the others."""
-    strangers = (~people.isin(everyone)).sum()
-    if strangers == len(people):
-        raise InputError(f"{uri} has none of the people in {first}: is it from another release?")
-    if strangers and "xpt" in uri.lower():
-        raise InputError(f"{first} lacks {strangers:,} of the people in {uri}, so it seems truncated.")
-    if lists_all and (lacking := (~everyone.isin(people)).sum()):
-        raise InputError(f"{uri} lacks {lacking:,} of the people in {first}, so it seems truncated.")
+    (first, layout), everyone = next(iter(located.values())), next(iter(tables.values())).index
+    for role, (uri, _) in located.items():
+        people = tables[role].index
+        present = everyone.isin(people)
+        if not present.any():
+            raise InputError(f"{uri} has none of the people in {first}: is it from another release?")
+        if layout.lists_everyone and (strangers := len(people) - present.sum()):
+            raise InputError(f"{first} lacks {strangers:,} of the people in {uri}, so it seems truncated.")
+        after_the_last = present[::-1].argmax()
+        expected = after_the_last * present[: len(present) - after_the_last].mean()
+        stops_early = layout.lists_everyone and expected > MOST_MISSING_AT_THE_END
+        if stops_early or (role == "mortality" and not present.all()):
+            raise InputError(f"{uri} stops short of the last people in {first}, so it seems truncated.")
 
 
 def _values(name: str, field: Field, sources: Mapping[str, pd.DataFrame]) -> pd.Series:

@@ -74,7 +74,9 @@ def _prepared(run: Run, adults: DataFrame) -> DataFrame:
             if "metric" in errors:
                 run.write(METRICS, errors.dropna(subset="metric").assign(dataset="cohort", resamples=1))
     if options.undiagnosed_onset == "age":
-        found_here = F.when(F.col("diabetes_by") != "diagnosis", F.col("age"))
+        # In a survey, no answer means no known diagnosis. In a clinic's table it is only a gap.
+        undiagnosed = ~F.coalesce("diagnosed", F.col("survey") == own_cohort.SURVEY)
+        found_here = F.when(undiagnosed & F.col("diabetes_by").isNotNull(), F.col("age"))
         people = people.withColumn("age_at_diagnosis", F.coalesce("age_at_diagnosis", found_here))
     kept = {*people.columns, *(index.name for index in INDICES), "has_diabetes", "imputed"}
     columns = ", ".join(

@@ -8,8 +8,8 @@ import pandas as pd
 
 from diastrata.methods.catalogue import MODELS, SELECTORS
 from diastrata.methods.comparison import CHOSEN, SUMMARIES, distinct_subsets, higher_is_better, spread
-from diastrata.report.labelled import feature_labels, left_out, p_value, title
-from diastrata.report.parts import PALETTE, Chart, Grid, Section, number, panels, with_interval
+from diastrata.report.labelled import feature_labels, left_out, title
+from diastrata.report.parts import PALETTE, Chart, Grid, Section, number, p_value, panels, with_interval
 from diastrata.report.results import Results
 from diastrata.tables.detection import COMPARE_FEATURES, COMPARE_FOLDS, COMPARE_RANKS
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from diastrata.methods.metrics import FALSE_POSITIVE_RATES
-from diastrata.report.labelled import feature_labels, left_out, p_value, title
-from diastrata.report.parts import GREY, PALETTE, Chart, Grid, Section, number, panels, with_interval
+from diastrata.report.labelled import feature_labels, left_out, title
+from diastrata.report.parts import GREY, PALETTE, Chart, Grid, Section, number, p_value, panels, with_interval
 from diastrata.report.results import Results
 from diastrata.tables.detection import DETECT_FEATURES, DETECT_RESULTS
 

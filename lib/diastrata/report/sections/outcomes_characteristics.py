@@ -3,8 +3,7 @@
 import pandas as pd
 
 from diastrata.methods.subtypes import in_order
-from diastrata.report.labelled import p_value
-from diastrata.report.parts import Grid, Section, listed, number
+from diastrata.report.parts import Grid, Section, listed, number, p_value
 from diastrata.report.results import Results
 from diastrata.tables.outcomes import CHARACTERISTICS
 from diastrata.variables import VARIABLES

@@ -6,7 +6,6 @@ from matplotlib.figure import Figure
 from diastrata.methods.subtype_models import LABELS
 from diastrata.methods.subtypes import in_order
 from diastrata.methods.survival import MIN_AT_RISK, MIN_EVENTS, REFERENCE
-from diastrata.report.labelled import p_value
 from diastrata.report.parts import (
     Chart,
     Grid,
@@ -14,6 +13,7 @@ from diastrata.report.parts import (
     colour,
     counted,
     listed,
+    p_value,
     panels,
     survey_name,
     with_interval,
