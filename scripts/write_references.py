@@ -57,7 +57,7 @@ def variables():
         values = ", ".join(v.levels) or ("{:g} to {:g}".format(*v.plausible) if v.plausible else v.type)
         return f"`{v.name}`", f"{v.label}. {v.meaning}".strip(), v.unit, ", ".join(v.other_units), values
 
-    introduction = "A value outside its range is treated as missing. Tables hold the first unit; the others are converted."
+    introduction = "A value outside its range is treated as missing. Tables hold the first unit."
     return page(
         "Variables",
         introduction,

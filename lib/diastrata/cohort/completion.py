@@ -46,7 +46,7 @@ def complete(people: pd.DataFrame, imputer: Imputer | None, options: Prepare) ->
 
 def with_indices(people: pd.DataFrame, egfr: str) -> pd.DataFrame:
     """A user's own HOMA2 values are kept."""
-    derived = {}
+    derived: dict[str, pd.Series] = {}
     for hormone, (b, ir) in homa2.COLUMNS.items():
         ours = homa2.homa2(people["glucose"], **{hormone: people[hormone]})
         derived |= {b: people[b].fillna(ours["homa2_b"]), ir: people[ir].fillna(ours["homa2_ir"])}

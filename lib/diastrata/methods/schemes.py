@@ -88,8 +88,8 @@ def out_of_bag(problem: Problem, plan: Plan) -> Iterator[Study]:
         settings = {**MODELS[model].parameters, **problem.parameters(model)}
         setup = partial(ResampledSvm, problem.points, problem.labels, settings["kernel"], settings["C"])
         yield Study(problem.key("bootstrap", model=model), plan, partial(_svm, problem, model), batch, setup)
-    setup = partial(ResampledKnn, problem.points, problem.labels, neighbour_counts(len(problem.labels)))
-    yield Study(problem.key("bootstrap", model="knn"), plan, partial(_knn, problem), 3 * batch, setup)
+    neighbours = partial(ResampledKnn, problem.points, problem.labels, neighbour_counts(len(problem.labels)))
+    yield Study(problem.key("bootstrap", model="knn"), plan, partial(_knn, problem), 3 * batch, neighbours)
     for model in NETWORKS:
         build = partial(problem.build, model, 0)
         yield Study(

@@ -184,7 +184,7 @@ def _smo(
         top, first, violations = slope[i] + no_rise[i], _row(gram, places, block, i), 0
         for t in range(n):
             gap = np.float32(max(top - slope[t] - no_fall[t], 0.0))
-            violations += gap >= TOLERANCE / 2
+            violations += 1 if gap >= TOLERANCE / 2 else 0
             scores[t] = (
                 gap * gap / max(diagonal[i] + diagonal[t] - np.float32(2) * first[t], np.float32(1e-6))
             )
@@ -221,6 +221,6 @@ def _largest(values: np.ndarray) -> int:
     """`argmax` as an integer maximum, which vectorises: a float's bits, made to sort, and then its place."""
     best = -(2**63)
     for t in range(len(values)):
-        bits = np.int64(np.float32(values[t]).view(np.int32))
+        bits = int(np.int64(np.float32(values[t]).view(np.int32)))
         best = max(best, ((bits ^ ((bits >> 31) & 0x7FFFFFFF)) << 32) | t)
     return best & 0xFFFFFFFF

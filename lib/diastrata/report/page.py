@@ -10,6 +10,7 @@ import matplotlib
 import pandas as pd
 from jinja2 import Environment, StrictUndefined
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from diastrata.report.parts import PALETTE, Chart, Grid, Section
 from diastrata.report.results import Results
@@ -37,7 +38,7 @@ STYLE: Any = {
     "axes.titlesize": 10,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": matplotlib.cycler(color=PALETTE),
+    "axes.prop_cycle": cycler(color=PALETTE),
     "legend.frameon": False,
     "svg.fonttype": "none",  # text stays text, to be edited for a manuscript
     "svg.hashsalt": "diastrata",

@@ -15,7 +15,7 @@ class Results:
 
     table: Callable[[Table], pd.DataFrame | None]  # None if its job has not run, or is stale
     estimates: pd.DataFrame  # the rows of `metrics` from each job's latest run
-    used: Mapping[str, Mapping[str, Any]]  # by job: its own section of the settings, as it ran
+    used: Mapping[str, dict[str, Any]]  # by job: its own section of the settings, as it ran
 
     def metrics(self, job: str) -> pd.DataFrame:
         return self.estimates[self.estimates["job"] == job]

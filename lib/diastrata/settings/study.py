@@ -26,7 +26,7 @@ class Simulate(Section):
 class Ingest(Section):
     overlap: Literal["mortality", "larger"] = "mortality"
     """Where two releases hold the same people, keep the one that links to mortality, or the larger."""
-    columns: dict[str, dict[str, str]] = {}
+    columns: dict[str, dict[str, str]] = Field({})
     """Other raw column names, by survey or release and then by variable: `{nfhs: {thyroid: sm622x}}`."""
 
 
@@ -81,10 +81,9 @@ class Labelling(Section):
 
 
 class Cluster(Section):
-    labellings: dict[str, Labelling | None] = {
-        "insulin": Labelling(hormone="insulin"),
-        "c_peptide": Labelling(hormone="c_peptide"),
-    }
+    labellings: dict[str, Labelling | None] = Field(
+        {"insulin": Labelling(hormone="insulin"), "c_peptide": Labelling(hormone="c_peptide")}
+    )
     """The labellings to make, by name; null removes one."""
     starts: PositiveInt = 100
     """k-means++ starts of each k-means."""

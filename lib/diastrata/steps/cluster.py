@@ -107,7 +107,7 @@ def _assigned(eligible: DataFrame, found: Found) -> DataFrame:
 
 def _flows(eligible: DataFrame, found: list[Found]) -> pd.DataFrame:
     reasons = [eligibility.first_broken(each.selection).alias(str(n)) for n, each in enumerate(found)]
-    counts = eligible.groupBy(*reasons).agg(F.count("*").alias("people")).toPandas()
+    counts: pd.DataFrame = eligible.groupBy(*reasons).agg(F.count("*").alias("people")).toPandas()
     return pd.concat(
         eligibility.flow(
             "Eligible",

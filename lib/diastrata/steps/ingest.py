@@ -88,7 +88,8 @@ def _checked_counts(people: DataFrame) -> pd.DataFrame:
     impossible = [F.avg((~cleansing.is_possible(name)).cast("int")).alias(name) for name in CHECKED]
     totals = [F.count("*").alias("people"), F.count_if(eligibility.might_be_case()).alias("cases")]
     groups = people.groupBy(members.release().alias("title"), "survey", "cycle")
-    counts = groups.agg(*totals, *impossible).toPandas().set_index("title").sort_index()
+    counts: pd.DataFrame = groups.agg(*totals, *impossible).toPandas()
+    counts = counts.set_index("title").sort_index()
     for (title, name), share in counts[list(CHECKED)].astype(float).stack().items():
         if share > 0.5:
             raise InputError(

@@ -25,7 +25,8 @@ def execute(run: Run) -> None:
     options, participants = run.settings.prepare, run.read(PARTICIPANTS)
     releases = run.collect(RELEASES)
     everyone = releases.groupby("survey")["people"].sum()
-    adult, parts, rules = eligibility.adult(options.minimum_age), [], {}
+    adult, parts = eligibility.adult(options.minimum_age), []
+    rules: dict[str, list[str]] = {}
     if clinical := [survey for survey in everyone.index if survey != "nfhs"]:
         adults = participants.where(F.col("survey").isin(clinical) & adult[1]).drop(*(v.name for v in NFHS))
         excluding = eligibility.rules(options)
@@ -43,7 +44,9 @@ def execute(run: Run) -> None:
         rules["nfhs"] = [text for text, _ in excluding]
     run.write(COHORT, frames.union(COHORT, parts))
 
-    counts = run.written(COHORT).groupBy("survey", "exclusion", "diabetes_by").count().toPandas()
+    counts: pd.DataFrame = (
+        run.written(COHORT).groupBy("survey", "exclusion", "diabetes_by").count().toPandas()
+    )
     flows = []
     for survey, total in everyone.items():
         own = counts[counts["survey"] == survey]

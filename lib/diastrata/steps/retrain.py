@@ -59,7 +59,8 @@ def execute(run: Run) -> None:
         failed = shifts[shifts["passed"].eq(False)]
         for row in failed.itertuples():
             run.note(
-                f"Drift in {row.release}: the {row.measure} of {row.variable} is {row.observed:.3g}, not {row.reference:.3g}."
+                f"Drift in {row.release}: the {row.measure} of {row.variable} "
+                f"is {row.observed:.3g}, not {row.reference:.3g}."
             )
         gates.append(_at_most("Measures that drifted too far", len(failed), 0))
     gates.append(_at_most(f"The {name} labelling lacks a named subtype", int(data is None), 0))

@@ -4,8 +4,9 @@ import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from diastrata.cohort import members
@@ -13,7 +14,7 @@ from diastrata.errors import InputError, NotApplicable
 from diastrata.methods import scheme_results as results
 from diastrata.methods import scheme_vote, schemes
 from diastrata.methods.catalogue import MODELS
-from diastrata.methods.resampling import Plan, bootstrap, evaluate
+from diastrata.methods.resampling import Plan, Row, bootstrap, evaluate
 from diastrata.methods.schemes import BASELINE, SCHEMES, Problem
 from diastrata.runtime import frames
 from diastrata.runtime.run import Run
@@ -68,7 +69,8 @@ def execute(run: Run) -> None:
     )
     folds = evaluate(studies, run.fan_out)
 
-    resamples, estimates, summaries = [], [], []
+    resamples, summaries = [], []
+    estimates: list[Row] = []
     for each in judged:
         own_folds = results.with_accuracy(each.problem, results.of(each.problem, folds))
         resamples.append(pd.concat([each.bootstraps, own_folds], ignore_index=True))
@@ -94,7 +96,12 @@ def _labellings(run: Run) -> dict[str, Labelling]:
 def _problems(run: Run, labelled: DataFrame, specs: dict[str, Labelling]) -> Iterator[Problem]:
     options = run.settings.validation
     for name, spec in specs.items():
-        columns = [*PERSON, "sex", "subtype", *members.measured(VARIABLES, spec.use_imputed)]
+        columns: list[Column | str] = [
+            *PERSON,
+            "sex",
+            "subtype",
+            *members.measured(VARIABLES, spec.use_imputed),
+        ]
         people = run.sample(
             labelled.where(F.col("labelling") == name).select(*columns), OVERSAMPLING * options.fit_rows
         )
@@ -138,7 +145,7 @@ def _vote(run: Run, eligible: DataFrame, specs: dict[str, Labelling], judged: li
     if not votes:
         return
     run.write(VOTES, frames.union(VOTES, votes))
-    counts = (
+    counts: pd.DataFrame = (
         run.written(VOTES).groupBy([c for c in frames.names(VOTES) if c not in PERSON]).count().toPandas()
     )
     for name, own in counts.groupby("labelling"):
@@ -148,10 +155,10 @@ def _vote(run: Run, eligible: DataFrame, specs: dict[str, Labelling], judged: li
 def _ballots(run: Run, name: str, voters: list[Judged], people: DataFrame) -> DataFrame:
     fitted = {}
     for each in sorted(voters, key=lambda each: -each.accuracy):
-        problem, rows, seed = each.problem, slice(None), run.settings.seed
+        problem, rows, seed = each.problem, np.arange(len(each.problem.labels)), run.settings.seed
         if run.settings.validation.voters == "luckiest":
             resample = each.plan[results.luckiest(each.bootstraps, each.model)["resample"]]
-            rows, seed = resample.train, resample.seed  # type: ignore[assignment]
+            rows, seed = resample.train, resample.seed
         model = problem.build(each.model, seed).fit(problem.points[rows], problem.labels[rows])
         fitted[problem.scheme] = problem.scaling, model
     vote = scheme_vote.Vote(voters[0].problem.classes, fitted)

@@ -94,7 +94,8 @@ def _exhibits(name: str, best: pd.DataFrame, estimates: pd.DataFrame, used: dict
         estimates[estimates["validation"] == kind] for kind in ("bootstrap", "cross_validation")
     )
     for metric, title in (("accuracy", "accuracy"), ("f1_weighted", "weighted F1")):
-        caption = f"{name} labelling: out-of-bag {title} in %, with its 95% range. KNN is at its best K; * marks the best."
+        caption = f"{name} labelling: out-of-bag {title} in %, with its 95% range. "
+        caption += "KNN is at its best K; * marks each scheme's best model."
         yield Grid(caption, _scheme_by_model(best, bootstraps, metric), folded=metric != "accuracy")
     caption = f"{name} labelling: {used['folds']}-fold cross-validation, in % with 95% intervals."
     yield Grid(caption, _cross_validated(best, folds), folded=True)
