@@ -36,6 +36,7 @@ def saved(folder, content, name="table.csv"):
         CLEAN.encode("cp1252"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace(",", ", "),
+        CLEAN.replace("bmi\n", "bmi\n,,-\n"),
         CLEAN + "Total,,55.75\n",
         CLEAN.replace("\n", ",\n"),
         "Clinic export,,\nPrinted,2024-01-31,\n,,\n" + CLEAN.replace("\n123", "\n\n,,\n123") + "\n\n",

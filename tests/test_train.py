@@ -20,7 +20,8 @@ from diastrata.runtime import registry, tracking
 from diastrata.runtime.ledger import Record
 from diastrata.runtime.output import Output
 from diastrata.runtime.run import Run
-from diastrata.scoring.model import andis
+from diastrata.scoring import apply
+from diastrata.scoring.model import Loaded, andis
 from diastrata.settings import Settings
 from diastrata.steps import train
 
@@ -132,3 +133,16 @@ def test_train_registers_the_winner_and_crowns_only_the_first(tmp_path, monkeypa
     assert first.champions == {name: "1"}
     tracking.crown(settings, name, "1")
     assert trained().champions == {} and registry.load(settings, f"models:/{name}/2").version == "2"
+
+
+@pytest.mark.parametrize("kind", ["rf5", "xgboost"])
+def test_any_winner_scores_raw_variables_once_saved(kind):
+    people = with_homa2(PEOPLE, "c_peptide").assign(survey="own")
+    data = Labelled(people, class_numbers(ANDIS.label(people)), ANDIS)
+    model = train.fit_for_registry(kind, data, Settings(train={"trees": 10, "tune": False}))
+    saved = Loaded.from_json(Loaded(model, kind, "1", {}).to_json())
+    new = clinic(300, seed=9)
+    scored = apply(new.drop(columns=["c_peptide", "insulin"]), saved)
+    truth = assign_subtypes(new)["subtype"]
+    assert (scored["subtype"] == truth).mean() > 0.65
+    assert np.mean([name in listed for name, listed in zip(truth, scored["subtype_set"], strict=True)]) > 0.85

@@ -203,7 +203,9 @@ def _under_header(grid: pd.DataFrame) -> pd.DataFrame:
 
 
 def _are_units(cells: pd.Series) -> bool:
-    """A lone M or m is more likely a sex than metres."""
+    """A row of dashes counts. A lone M or m is more likely a sex than metres."""
+    if cells.empty:
+        return True
     units = [unit_in(cell) for cell in cells]
     has_values = cells.str.match(r"[<>-]?[\d.,]+(?![\d.,]*[\^/⁹])").any()
     return bool(set(units) - {None, "m"}) and units.count(None) <= len(units) / 3 and not has_values
