@@ -39,6 +39,8 @@ def read(columns, mapping=None):
         ("Height (in)", "height", "in"),
         ("HOMA2-%B", "homa2_b", "%"),
         ("edad.x", "age", None),
+        ("Fasting hours", "fasting_hours", "hours"),
+        ("meses.x", None, "months"),
         ("Glucose (2h)", None, None),
         ("Random glucose", None, None),
         ("HOMA-IR", None, None),

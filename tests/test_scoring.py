@@ -228,3 +228,10 @@ def test_with_c_peptide_hidden_it_holds_up_on_nhanes_iii(real_data):
     coverage = covered.groupby(level=0).mean()
     # Its C-peptide scatters half as much again around the prediction, which costs SIRD alone.
     assert accuracy > 0.8 and coverage.drop("SIRD").min() > 0.9 and coverage["SIRD"] > 0.7
+
+
+def test_a_diabetes_column_that_was_never_filled_in_leaves_it_to_the_blood_tests(real_data):
+    people = read_table(real_data / "ensanut/ensanut_2016_extract.xlsx")
+    scored = assign_subtypes(people, columns={"sex": {"column": "sexo.y", "codes": {1: "male", 2: "female"}}})
+    diabetes = (people["valor_HB1AC"] >= 6.5) | (people["valor_GLU_SUERO"] >= 126)
+    assert diabetes.sum() == 305 and (scored["subtype"].notna() == diabetes).all()

@@ -153,12 +153,13 @@ _VARIABLE_OF = {
     key: variable.name
     for variable in (*MEASURED, *WHO)
     for key in (_key(variable.name), _key(variable.label), *ALIASES.get(variable.name, "").split())
+    if key  # a header that is only a unit names nothing
 }
 
 
 def parse(header: str) -> str | None:
     """The variable that a header names, if any."""
-    if (name := plain(header)) in READABLE:
+    if (name := plain(header).replace(" ", "_")) in READABLE:
         return name
     # "BMI (body mass index)" names one variable twice.
     named = {_VARIABLE_OF.get(_key(part)) for part in re.split(r"[()\[\]]", header) if _key(part)}
