@@ -42,7 +42,7 @@ def read(columns, mapping=None):
         ("Fasting hours", "fasting_hours", "hours"),
         ("meses.x", None, "months"),
         ("Glucose (2h)", None, None),
-        ("Random glucose", None, None),
+        ("Random glucose", "random_glucose", None),
         ("HOMA-IR", None, None),
         ("Mother's age", None, None),
     ],
