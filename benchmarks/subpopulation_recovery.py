@@ -101,7 +101,7 @@ def trial(name, people, seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="600 people")
-    parser.add_argument("--people", type=int, default=4000)
+    parser.add_argument("--people", type=int, default=2500)
     parser.add_argument("--seed", type=int, default=100)
     parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()

@@ -7,6 +7,8 @@ from sklearn.metrics import adjusted_rand_score
 
 from diastrata import pipeline
 from diastrata.errors import InputError
+from diastrata.report.results import Results
+from diastrata.report.sections.subpopulations import section
 from diastrata.settings import Settings
 from diastrata.settings.subpopulations import Subpopulations
 from diastrata.sources.simulate import nfhs as simulate
@@ -128,6 +130,14 @@ def test_raw_files_to_the_planted_sub_populations(spark, tmp_path):
     weights = found.join(cohort[["sex", "interview_weight"]]).query("sex == 'female'")
     expected = weights.groupby("subpopulation")["interview_weight"].sum() / weights["interview_weight"].sum()
     np.testing.assert_allclose(shares.sort_values("subgroup")["estimate"], expected)
+
+    used = {"subpopulations": settings.subpopulations.model_dump()}
+    results = Results(lambda each: table(settings.output, each.name), table(settings.output, "metrics"), used)
+    shown = section(results)
+    assert (
+        f"{len(found):,} people fall into {found['subpopulation'].nunique()} sub-populations" in shown.finding
+    )
+    assert "NFHS 2015-2016 female" in set(shown.parts[-1].rows["Sample"])
 
 
 def test_the_authors_table_gives_the_same_groups_in_any_row_order(spark, tmp_path):

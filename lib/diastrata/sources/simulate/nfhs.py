@@ -75,7 +75,7 @@ def _block(
         people[f"{name}_woman"], people[f"{name}_man"] = people[name].mask(male), people[name].where(male)
     pressures = people.filter(regex="stolic|pressure").columns
     people[pressures] = people[pressures].astype(float)
-    people.loc[random.random(len(people)) < 0.135, pressures] = np.nan
+    people.loc[random.random(len(people)) < 0.17, pressures] = np.nan
     members = members.join(people.drop(columns=members.columns).astype(float))
     members = members.fillna({"eligible_woman": 0, "eligible_man": 0, "tuberculosis": 0})
     people["line"] += 50 * (random.random(len(people)) < 0.001)  # as in the real files, a few match nobody
