@@ -46,7 +46,7 @@ def main(output):
             )
     gains = spark[1] / spark[2], plain[1] / plain[2]
     print(
-        f"second core: fan-out {gains[0]:.2f}x, plain processes {gains[1]:.2f}x: {gains[0] / gains[1]:.0%} of their gain"
+        f"second core: fan-out {gains[0]:.2f}x, processes {gains[1]:.2f}x: {gains[0] / gains[1]:.0%} of their gain"
     )
 
 

@@ -6,24 +6,17 @@ import shutil
 import pandas as pd
 import pyreadstat
 import pytest
+from conftest import harmonised
 from pyspark.sql import functions as F
 
 from diastrata import files, pipeline
 from diastrata.cohort import cleansing, eligibility
 from diastrata.errors import InputError
-from diastrata.methods import labelling
-from diastrata.runtime import failures, frames
+from diastrata.runtime import failures
 from diastrata.runtime.output import Output
 from diastrata.settings.loading import load
-from diastrata.sources import survey
-from diastrata.tables.core import PARTICIPANTS
 
 UNBRIDGED = ["prepare.bridge_assays=false", "prepare.imputation=none"]
-
-
-def harmonised(folder, *assignments):
-    releases = survey.releases(files.find(str(folder)), load([], assignments))
-    return pd.concat(survey.harmonise(*release.load.args).assign(cycle=release.cycle) for release in releases)
 
 
 @pytest.fixture(scope="module")
@@ -50,26 +43,6 @@ def test_cohort_counts(spark, output):
     first_three = F.col("by") != "glucose"
     counts = [first_three, ~first_three, first_three & not_pregnant, first_three & not_type_1]
     assert tuple(people.select(*map(F.count_if, counts)).first()) == (8_661, 364, 21, 194)
-
-
-def test_the_papers_release_and_sets(nhanes_folder):
-    from diastrata.cohort.completion import with_indices
-
-    people = harmonised(nhanes_folder, "ingest.overlap=larger")
-    adults = people[people["age"] >= 20]
-    cases = adults[adults["diagnosed"].eq(True) | (adults["hba1c"] >= 6.5) | (adults["ogtt_glucose"] >= 11.1)]
-    assert (len(people), len(adults), len(cases), cases["c_peptide"].count()) == (107_622, 58_744, 9_299, 751)
-
-    cases = with_indices(cases.reindex(columns=frames.names(PARTICIPANTS)).reset_index(drop=True), "ckd_epi")
-    onset = cases["age_at_diagnosis"].fillna(cases["age"].where(~cases["diagnosed"].eq(True)))
-    spec = load(["paper"]).cluster.labellings["A"]
-    dset = cases.assign(age_at_diagnosis=onset)[(onset <= cases["age"]) & (cases["c_peptide"] > 0.021)]
-    sizes = [len(dset := dset.dropna(subset=labelling.needed(spec)))]
-    for limits in labelling.outlier_limits(dset, spec):
-        sizes.append(
-            len(dset := dset[pd.concat([dset[n].between(*limits[n]) for n in limits], axis=1).all(axis=1)])
-        )
-    assert sizes == [705, 687, 674]
 
 
 def test_the_insulin_labelling_has_four_named_subtypes_that_s2_recovers(output):

@@ -79,7 +79,8 @@ def _finding(name: str, best: pd.DataFrame, estimates: pd.DataFrame) -> str:
     schemes = accuracy.drop(BASELINE, errors="ignore")
     text = f"On the {name} labelling, out-of-bag accuracy"
     if len(schemes):
-        text += f" is {schemes.max():.1%} with the best scheme ({schemes.idxmax()}) and {schemes.mean():.1%} on average;"
+        text += f" is {schemes.max():.1%} with the best scheme ({schemes.idxmax()})"
+        text += f" and {schemes.mean():.1%} on average;"
         text += " it" if BASELINE in accuracy else ""
     alone = (
         f" is {accuracy[BASELINE]:.1%} from age at diagnosis, BMI and HbA1c alone"
