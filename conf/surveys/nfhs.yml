@@ -25,7 +25,7 @@ items:
   pregnant: {label: currently pregnant, codes: {0: false, 1: true}}
   diagnosed: {<<: *illness, label: diabetes}
   asthma: {<<: *illness, label: asthma}
-  thyroid: {<<: *illness, label: thyroid}
+  thyroid: {<<: *illness, label: thyro}  # one dictionary cuts the word short
   heart_disease: {<<: *illness, label: heart}
   cancer: {<<: *illness, label: cancer}
   milk: {<<: *food, label: milk}

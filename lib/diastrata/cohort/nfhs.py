@@ -30,7 +30,7 @@ def derive(people: "DataFrame", settings: Settings) -> "DataFrame":
     return people.withColumns({"has_diabetes": has_diabetes, "hypertension": hypertension})
 
 
-def rules(people: "DataFrame", settings: Settings) -> list[tuple[str, "Column"]]:
+def rules(people: "DataFrame") -> list[tuple[str, "Column"]]:
     """Each rule, and who passes it. Outliers are judged by round, among those who pass the rest."""
     from pyspark.sql import functions as F
 

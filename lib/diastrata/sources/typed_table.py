@@ -1,8 +1,6 @@
 """A user's table as typed features: the types that they list, or those of Bej and others' published table."""
 
-import re
-from collections.abc import Iterable, Sequence
-from difflib import get_close_matches
+from collections.abc import Sequence
 from typing import cast
 
 import numpy as np
@@ -12,6 +10,7 @@ from diastrata.cohort.nfhs import hypertensive
 from diastrata.errors import InputError
 from diastrata.methods.mixed import Feature, Kind
 from diastrata.settings.subpopulations import Subpopulations
+from diastrata.sources.headers import column_named, letters, parse
 from diastrata.sources.numbers import as_text, to_numbers
 from diastrata.sources.table import read_table
 from diastrata.variables import VARIABLES
@@ -57,7 +56,7 @@ def survey_features(settings: Subpopulations) -> list[Feature]:
     features = []
     for kind, names in (settings.types or FEATURES).items():
         for name in names:
-            variable = VARIABLES[_column(VARIABLES, name, "The cohort")]
+            variable = VARIABLES[column_named(VARIABLES, name, "The cohort")]
             levels = NO_YES if variable.type == "boolean" else variable.levels
             if variable.type == "string" and (kind == "continuous" or not levels):
                 raise InputError(f"{name} cannot be a {kind} feature.")
@@ -72,7 +71,7 @@ def read_features(path: str, settings: Subpopulations) -> tuple[pd.Series, np.nd
     table = read_table(path)
     if settings.types:
         pairs = [
-            _listed(table[_column(table, name, path)], cast(Kind, kind), settings.levels.get(name, ()))
+            _listed(table[column_named(table, name, path)], cast(Kind, kind), settings.levels.get(name, ()))
             for kind, names in settings.types.items()
             for name in names
         ]
@@ -81,12 +80,12 @@ def read_features(path: str, settings: Subpopulations) -> tuple[pd.Series, np.nd
             np.column_stack([v for v, _ in pairs]),
             [f for _, f in pairs],
         )
-    if sum(_plain(name) in set(map(_plain, table)) for name in PUBLISHED.values()) < len(PUBLISHED) / 2:
+    if sum(letters(name) in set(map(_plain, table)) for name in PUBLISHED.values()) < len(PUBLISHED) / 2:
         raise InputError(
             f"List the type of each feature in {path}, as in --set 'subpopulations.continuous=[age, bmi]'; "
             f"likewise ordinal and nominal. Its columns are {', '.join(table.columns[:60])}."
         )
-    index = next((name for name in table.columns[:1] if _plain(name) in ("column1", "unnamed0", "x")), None)
+    index = next((name for name in table.columns[:1] if letters(name) in ("column1", "unnamed0", "x")), None)
     people, features = _published(table, path), survey_features(settings)
     studied = people["diagnosed"].eq(1) | (settings.people == "everyone")
     values = np.column_stack([feature.encode(people[feature.name]) for feature in features])
@@ -97,7 +96,7 @@ def _published(table: pd.DataFrame, path: str) -> pd.DataFrame:
     """The authors' columns as our variables. Hypertension is theirs: the first reading, or medicine."""
     people = {}
     for name, theirs in PUBLISHED.items():
-        values = _numbers(table[_column(table, theirs, path)])
+        values = _numbers(table[column_named(table, theirs, path)])
         people[name] = values = values.mask(np.isclose(values, PUBLISHED_UNKNOWN.get(name, np.nan)))
         levels = PUBLISHED_LEVELS.get(name) or VARIABLES[name].levels
         if levels or name in FEATURES["ordinal"]:
@@ -141,8 +140,8 @@ def _numbers(cells: pd.Series) -> pd.Series:
 
 
 def _identifiers(table: pd.DataFrame, chosen: str | None, path: str) -> pd.Series:
-    name = _column(table, chosen, path) if chosen else None
-    name = name or next((each for each in table if _plain(each) in ("personid", "id")), None)
+    name = column_named(table, chosen, path) if chosen else None
+    name = name or next((each for each in table if parse(each) == "person_id"), None)
     if name is None:
         return pd.Series(table.index + 1).astype(str)
     _refuse(table[name].isna() | table[name].duplicated(), name, "is an empty or repeated identifier")
@@ -155,18 +154,3 @@ def _refuse(wrong: pd.Series, column: str, problem: str) -> None:
             f"In {column}, the value in data row {wrong.to_numpy(bool).argmax() + 1:,} {problem} "
             f"({wrong.sum():,} such in all)."
         )
-
-
-def _column(columns: Iterable[str], name: str, where: str) -> str:
-    """The column of this name, whatever its letter case and punctuation."""
-    names = list(columns)
-    matches = [name] if name in names else [each for each in names if _plain(each) == _plain(name)]
-    if len(matches) != 1:
-        plain = {_plain(each): each for each in names}
-        nearest = matches or [plain[each] for each in get_close_matches(_plain(name), plain, cutoff=0.3)]
-        raise InputError(f"{where} has no column {name}. The nearest: {', '.join(nearest) or 'none'}.")
-    return matches[0]
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())

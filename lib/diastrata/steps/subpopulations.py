@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from diastrata import files
 from diastrata.cohort.nfhs import hypertensive
 from diastrata.errors import NotApplicable
 from diastrata.methods import feature_maps, profiles, subpopulations
@@ -16,10 +15,11 @@ from diastrata.methods.mixed import Feature, Mixed, encode
 from diastrata.methods.survey_estimates import proportions
 from diastrata.runtime import frames
 from diastrata.runtime.run import Run
+from diastrata.sources.table import table_name
 from diastrata.sources.typed_table import read_features, survey_features
 from diastrata.tables.core import COHORT, METRICS
 from diastrata.tables.subpopulations import EVIDENCE, MAPS, PROFILES, SUBPOPULATIONS
-from diastrata.variables import PERSON
+from diastrata.variables import OWN, PERSON
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -61,9 +61,7 @@ def execute(run: Run) -> None:
 def _own_table(run: Run, path: str) -> pd.DataFrame:
     settings = run.settings.subpopulations
     identifiers, values, features = read_features(path, settings)
-    keys = pd.DataFrame(
-        {"survey": "own", "cycle": files.name(path).split(".")[0], "person_id": identifiers.to_numpy()}
-    )
+    keys = pd.DataFrame({"survey": OWN, "cycle": table_name(path), "person_id": identifiers.to_numpy()})
     if settings.complete_cases:
         complete = ~np.isnan(values).any(axis=1)
         keys, values = keys[complete], values[complete]
@@ -172,7 +170,7 @@ def _weighted_shares(cohort: "DataFrame", assigned: "DataFrame") -> pd.DataFrame
             totals[number].to_frame("total").assign(weight=totals.sum(axis=1)).reset_index(), ["dataset"]
         )
         .reset_index()
-        .assign(subgroup=f"{number:.0f}", metric="share", validation="survey design")
+        .assign(subgroup=f"{number:.0f}", metric="share", validation="survey_design")
         for number in totals.columns.drop(0, errors="ignore")
     ]
     return pd.concat(shares)
