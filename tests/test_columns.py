@@ -161,3 +161,31 @@ def test_a_cohort_keeps_its_other_columns_and_every_visit(tmp_path):
     )
     assert people["diagnosed"].all() and people["other_diabetes"].tolist() == [False, False, True]
     assert people["kidney_event"].tolist() == [0, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("header", "variable"),
+    [("Sex (M/F)", "sex"), ("GAD (pos/neg)", "gad_positive"), ("Pregnant [1 = yes, 0 = no]", "pregnant")],
+)
+def test_a_hint_at_the_answers_is_no_part_of_a_header(header, variable):
+    assert recognise(pd.DataFrame({header: [None]}), READABLE).readings[variable].column == header
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        ({"GAD": ["neg"] * 9 + ["strongly positive"]}, "strongly positive"),
+        ({"Diabetes type": ["type 2"] * 9 + ["IDDM"]}, "iddm"),
+        ({"id": range(10), "patient_id": [1, 2] * 5}, "each could be person_id"),
+        ({"c_peptide": np.linspace(0.8, 2.3, 40)}, "nmol/L or ng/mL"),
+    ],
+)
+def test_what_might_change_a_subtype_is_never_guessed(cells, message):
+    with pytest.raises(InputError, match=message):
+        recognise(pd.DataFrame(cells), READABLE)
+
+
+def test_a_rare_column_of_a_large_table_is_read():
+    cells = pd.DataFrame({"insulin": [None] * 200_000 + [12.0]})
+    cells = cells.rename(columns={"insulin": "Glucose"})
+    assert recognise(cells, READABLE).read(cells)[0]["glucose"].iloc[-1] == 12

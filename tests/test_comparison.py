@@ -8,7 +8,7 @@ from sklearn import metrics as reference
 
 from diastrata.methods import comparison, friedman, leakage, metrics, selectors
 from diastrata.methods.catalogue import SELECTORS
-from diastrata.methods.predictors import Labelled
+from diastrata.methods.predictors import CasesAndControls
 from diastrata.methods.resampling import cross_validation, evaluate, given_folds
 from diastrata.sources.labelled import read_labelled
 
@@ -143,7 +143,7 @@ def test_with_the_target_shuffled_the_interval_covers_a_half(real_data):
 def noise(rows, columns):
     random = np.random.default_rng(2)
     predictors = pd.DataFrame(random.normal(size=(rows, columns))).add_prefix("x")
-    return Labelled("noise", predictors, np.arange(rows) % 2, np.arange(rows))
+    return CasesAndControls("noise", predictors, np.arange(rows) % 2, np.arange(rows))
 
 
 def test_selecting_on_all_rows_finds_signal_in_noise_and_the_default_does_not():

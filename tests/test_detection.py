@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from diastrata.methods import metrics, vote
-from diastrata.methods.predictors import Labelled
+from diastrata.methods.predictors import CasesAndControls
 from diastrata.methods.screening import Screening, ada_score, wald_p_values
 from diastrata.scoring.detector import DetectionModel
 from diastrata.scoring.model import pack, unpack
@@ -74,7 +74,9 @@ def planted(rows, seed=0):
     risk = 1 / (1 + np.exp(3.2 - 1.2 * age - 0.6 * bmi - 0.5 * bmi**2 - (area == "town")))
     bmi = np.where(random.random(rows) < 0.03, np.nan, 30 + 4 * bmi)
     predictors = pd.DataFrame({"age": 50 + 10 * age, "bmi": bmi, "area": area, "noise": noise})
-    return Labelled("planted", predictors, (random.random(rows) < risk).astype(int), np.arange(rows)), risk
+    return CasesAndControls(
+        "planted", predictors, (random.random(rows) < risk).astype(int), np.arange(rows)
+    ), risk
 
 
 def judged(people, recipe=RECIPE):

@@ -4,7 +4,7 @@ import pytest
 
 from diastrata.errors import InputError
 from diastrata.methods import leakage
-from diastrata.methods.predictors import Scaling, describe, matrix, terms
+from diastrata.methods.predictors import FillAndScale, describe, matrix, terms
 from diastrata.sources.labelled import read_labelled
 
 
@@ -87,7 +87,7 @@ def test_words_gaps_and_identifiers(tmp_path):
     assert set(people.left_out) == {"PatientID", "n", "remarks"}
     assert [term.name for term in columns] == ["area = rural", "smokes", "insulin", "BMI"]
     assert np.isnan(X).sum(axis=0).tolist() == [1, 20, 0, 2]
-    np.testing.assert_allclose(Scaling.of(X)(X).std(axis=0), 1)
+    np.testing.assert_allclose(FillAndScale.of(X)(X).std(axis=0), 1)
 
 
 RANDOM = np.random.default_rng(0)

@@ -191,7 +191,9 @@ def test_a_lease_in_object_storage_excludes_others_until_it_expires(monkeypatch)
         assert not files.read("memory://out/lock").startswith(b"someone")
 
 
-def test_remote_paths(tmp_path):
+def test_remote_paths(monkeypatch):
+    monkeypatch.setenv(files.DATABRICKS, "17.3")
+    assert not files.is_local("hdfs:/study") and not files.is_local("dbfs:/mnt/study")
     files.write("memory://bucket/raw/a/DEMO.xpt", b"x")
     assert files.find("memory://bucket/raw/") == ["memory://bucket/raw/a/DEMO.xpt"]
     assert stores.for_spark("s3a://bucket/out") == "s3a://bucket/out"

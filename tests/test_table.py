@@ -162,3 +162,15 @@ def test_written_text_is_never_a_formula(tmp_path):
     assert read_cells(tmp_path / "t.csv")["note"].tolist() == [f"'{note}" for note in notes[:3]] + notes[3:]
     first = load_workbook(tmp_path / "t.xlsx").active[2]
     assert [(cell.value, cell.data_type) for cell in first] == [("=1+1", "s"), ("007", "s"), (50, "n")]
+
+
+def test_two_stray_quotation_marks_do_not_swallow_the_rows_between(tmp_path):
+    rows = [f"{number},7.5,{'note' if number % 4 else chr(34)}" for number in range(1, 10)]
+    (tmp_path / "ditto.csv").write_text("\n".join(["id,hba1c,note", *rows]))
+    with pytest.raises(InputError, match="never closed, in row 5"):
+        read_table(tmp_path / "ditto.csv")
+
+
+def test_one_word_among_numbers_does_not_make_a_patient_the_header(tmp_path):
+    (tmp_path / "bare.csv").write_text("F,pending,55,31.5\nM,7.5,60,28.0\nF,8.1,47,33.2\n")
+    assert read_table(tmp_path / "bare.csv").shape == (3, 4)

@@ -103,7 +103,7 @@ def test_train_registers_the_winner_and_crowns_only_the_first(tmp_path, monkeypa
     assert (accuracy[:, "hormone_measured", "integrated"] == 1).all()
     assert set(accuracy.index.levels[0]) == {
         "cross_validation",
-        "held_out_cycles",
+        "later_cycles",
         "external_cohort",
         "hold_out",
     }

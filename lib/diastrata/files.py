@@ -13,18 +13,24 @@ import fsspec
 
 from diastrata.errors import InputError
 
+DATABRICKS = "DATABRICKS_RUNTIME_VERSION"  # set on its machines
 LARGEST_HASHED = 100 * 2**20
 # Hadoop's spellings, and fsspec's.
-ALIASES = {r"^s3[an]://": "s3://", r"^dbfs:/Volumes/": "/Volumes/", r"^file:(//)?": ""}
+ALIASES = {
+    r"^s3[an]://": "s3://",
+    r"^dbfs:/Volumes/": "/Volumes/",
+    r"^file:(//)?": "",
+    r"^hdfs:/(?!/)": "hdfs:///",
+}
 
 
 def is_local(uri: str) -> bool:
-    return "://" not in _for_fsspec(uri)
+    return not re.match(r"\w{2,}:/", _for_fsspec(uri))
 
 
 def on_disk(uri: str) -> bool:
     """A Databricks Volume has a local path, but no locks or random writes."""
-    return is_local(uri) and not absolute(uri).startswith("/Volumes/")
+    return is_local(uri) and not (DATABRICKS in os.environ and absolute(uri).startswith("/Volumes/"))
 
 
 def absolute(uri: str) -> str:
@@ -36,6 +42,8 @@ def locate(uri: str) -> tuple[Any, str]:
     """The fsspec file system that holds `uri`, and the path on it."""
     if is_local(uri):
         return fsspec.filesystem("file", auto_mkdir=True), absolute(uri)
+    if uri.startswith("dbfs:"):
+        raise InputError(f"Cannot open {uri}: use a Volume, not DBFS.")
     try:
         return fsspec.url_to_fs(_for_fsspec(uri))
     except (ImportError, ValueError) as error:

@@ -3,15 +3,14 @@
 import json
 import logging
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import suppress
 from datetime import UTC, datetime
 from importlib import import_module, metadata
 
 import pandas as pd
 
 from diastrata import __version__, files
-from diastrata.errors import NotApplicable
+from diastrata.errors import InputError, NotApplicable
 from diastrata.runtime import failures, tracking
 from diastrata.runtime.ledger import Publication, Record, code_version
 from diastrata.runtime.output import Output, opened
@@ -20,7 +19,7 @@ from diastrata.runtime.stores import for_spark
 from diastrata.settings import Settings
 from diastrata.settings.loading import as_dict
 from diastrata.steps import JOBS, PIPELINE
-from diastrata.tables.core import RUNS
+from diastrata.tables.core import RELEASES, RUNS
 from diastrata.tables.declaration import FORMAT_VERSION
 
 log = logging.getLogger(__name__)
@@ -39,26 +38,22 @@ def execute(job: str, settings: Settings) -> None:
         data = settings.data or f"{settings.output}/data"
         clinic = f"{data}/clinic/visits.csv" if "visits" in settings.simulate.surveys else None
         settings = settings.model_copy(update={"data": data, "input": clinic})
+        if _holds_real_data(Output(settings)):
+            raise InputError(f"{settings.output} holds results on real data. Give `demo` another --output.")
         execute("simulate", settings)
     with opened(settings) as output:
         if job in ("demo", "run"):
             for step in PIPELINE:
-                with _skipped_if_impossible():
-                    _unless_current(_intended(step, output), output)
+                _unless_current(_intended(step, output), output, optional=True)
             _perform(_intended("report", output), settings, output)
         elif job == "retrain":
             _retrain(output)
         else:
-            with _skipped_if_impossible() if settings.skip_impossible else nullcontext():
-                _perform(_intended(job, output, settings), settings, output)
+            _perform(_intended(job, output, settings), settings, output, settings.skip_impossible)
 
 
-@contextmanager
-def _skipped_if_impossible() -> Iterator[None]:
-    try:
-        yield
-    except NotApplicable as reason:
-        log.info("  skipped: %s", reason)
+def _holds_real_data(output: Output) -> bool:
+    return bool(output.ledger.maker(RELEASES.name)) and not output.collect(RELEASES.name)["simulated"].all()
 
 
 def _retrain(output: Output) -> None:
@@ -76,7 +71,7 @@ def _retrain(output: Output) -> None:
         _perform(intended, output.settings, output)
 
 
-def _unless_current(intended: Record, output: Output) -> None:
+def _unless_current(intended: Record, output: Output, optional: bool = False) -> None:
     """In a chain of jobs, only `ingest` gets the user's table."""
     settings = output.settings
     if intended.job != "ingest":
@@ -84,7 +79,7 @@ def _unless_current(intended: Record, output: Output) -> None:
     if output.is_current(intended):
         log.info("%s: up to date", intended.job)
     else:
-        _perform(intended, settings, output)
+        _perform(intended, settings, output, optional)
 
 
 def _intended(job: str, output: Output, alone: Settings | None = None) -> Record:
@@ -103,18 +98,18 @@ def _record(job: str, settings: Settings, inputs: dict[str, str]) -> Record:
     return Record(run_id="", job=job, code=code_version(), settings=used, inputs=inputs)
 
 
-def _perform(record: Record, settings: Settings, output: Output) -> None:
+def _perform(record: Record, settings: Settings, output: Output, optional: bool = False) -> None:
     log.info("%s", record.job)
     started = time.time()
     record.run_id = tracking.start(settings, record.job)
     run = Run(settings, output, record)
     try:
         output.spark  # noqa: B018 (a step may build column expressions before it touches the session)
-        import_module(f"diastrata.steps.{record.job}").execute(run)
+        status = _attempt(run, optional)
         record.wrote = [table for table, appended in run.staged.items() if not appended]
         _empty_abandoned(run)
         tracking.log_results(settings, record, run.estimates)
-        _write_run(run, started, "succeeded")
+        _write_run(run, started, status)
         output.commit(Publication(run_id=run.id, tables=run.staged, champions=run.champions), record)
     except Exception as error:
         _record_failure(run, started, error)
@@ -122,6 +117,19 @@ def _perform(record: Record, settings: Settings, output: Output) -> None:
     files.remove(output.batches(record.job))
     tracking.end(settings, run.id, "FINISHED")
     log.info("  done in %.0f s", time.time() - started)
+
+
+def _attempt(run: Run, optional: bool) -> str:
+    """An optional job that the data does not allow has no results, and any earlier ones are emptied."""
+    try:
+        import_module(f"diastrata.steps.{run.record.job}").execute(run)
+    except NotApplicable as reason:
+        if not optional:
+            raise
+        run.discard()
+        run.note(f"`{run.record.job}` was skipped. {reason}")
+        return "skipped"
+    return "succeeded"
 
 
 def _empty_abandoned(run: Run) -> None:
@@ -137,9 +145,6 @@ def _empty_abandoned(run: Run) -> None:
 def _record_failure(run: Run, started: float, error: Exception) -> None:
     """As far as can be: what broke the job may break this too, and its error is the one to show."""
     with suppress(Exception):
-        if isinstance(error, NotApplicable):
-            tracking.client(run.settings).delete_run(run.id)
-            return
         tracking.end(run.settings, run.id, "FAILED")
     with suppress(Exception):
         if not run.output.ledger.pending and "spark" in vars(run.output):

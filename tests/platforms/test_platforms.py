@@ -177,7 +177,10 @@ def test_a_standalone_cluster_that_loses_an_executor_gives_the_local_results(fol
 
 def assert_whole_demo(output):
     runs = DeltaTable(output / "tables/runs").to_pyarrow_table().to_pandas()
-    assert set(runs["job"]) == {*PIPELINE, "report"} and runs["failed_fits"].sum() == 0
+    assert (
+        set(runs.query("status == 'succeeded'")["job"]) == {*PIPELINE, "report"}
+        and runs["failed_fits"].sum() == 0
+    )
     assert "Simulated data" in (output / "report.html").read_text()
 
 

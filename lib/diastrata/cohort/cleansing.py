@@ -90,7 +90,7 @@ def _fasted() -> Column:
 
 def _credible_diagnosis_age(options: Prepare) -> Column:
     onset = F.coalesce("age_at_diagnosis", F.col("age") - F.col("diabetes_duration"))
-    doubtful = (onset > F.col("age")) | (onset < 0)
+    doubtful = (onset >= F.floor("age") + 1) | (onset < 0)
     if options.doubt_childhood_diagnosis:
         doubtful |= (onset < DOUBTFUL_ONSET) & ~is_true("on_insulin")
     return F.when(doubtful, None).otherwise(onset)

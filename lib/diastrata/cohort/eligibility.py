@@ -8,7 +8,8 @@ from pyspark.sql import functions as F
 
 from diastrata.cohort.cleansing import is_true
 from diastrata.settings.study import Prepare
-from diastrata.sources.own_cohort import SURVEY as OWN
+from diastrata.sources.own_cohort import ROW
+from diastrata.variables import OWN
 from diastrata.variables.criteria import ADULT, THRESHOLDS, TYPE_1_ONSET
 
 # The rule in words, and the condition under which a person stays.
@@ -38,7 +39,12 @@ def rules(options: Prepare) -> list[Rule]:
     early_on_insulin_alone = (
         (F.col("age_at_diagnosis") < TYPE_1_ONSET) & is_true("on_insulin") & ~is_true("on_pills")
     )
-    type_1 = is_true("gad_positive") | is_true("other_diabetes") | early_on_insulin_alone.eqNullSafe(True)
+    settled = F.col("gad_positive").eqNullSafe(False) | F.col("other_diabetes").eqNullSafe(False)
+    type_1 = (
+        is_true("gad_positive")
+        | is_true("other_diabetes")
+        | (early_on_insulin_alone & ~settled).eqNullSafe(True)
+    )
     return [
         ("Has diabetes", F.col("has_diabetes")),
         *([("Not pregnant", ~is_true("pregnant"))] if options.exclude_pregnant else []),
@@ -47,9 +53,14 @@ def rules(options: Prepare) -> list[Rule]:
 
 
 def repeated() -> Column:
-    """A later table's row for a patient whom another has: the same identifier, sex and age at diagnosis."""
-    same = Window.partitionBy("survey", "person_id", "sex", "age_at_diagnosis").orderBy("age", "cycle")
-    return (F.col("survey") == OWN) & (F.row_number().over(same) > 1)
+    """A later table's row for a patient whom another has: the same identifier, sex and age at diagnosis.
+
+    A row's number is no identity, so there the measurements must be the same too.
+    """
+    unnamed = F.col("person_id").startswith(ROW) | F.col("age_at_diagnosis").isNull()
+    measurements = F.when(unnamed, F.struct("age", "bmi", "hba1c"))
+    same = Window.partitionBy("survey", "person_id", "sex", "age_at_diagnosis", measurements)
+    return (F.col("survey") == OWN) & (F.row_number().over(same.orderBy("age", "cycle")) > 1)
 
 
 def first_broken(rules: Sequence[Rule]) -> Column:

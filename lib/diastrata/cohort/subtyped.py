@@ -31,8 +31,7 @@ class Subtyped:
 
     @classmethod
     def of(cls, labelling: str, rule: CentroidRule, rows: pd.DataFrame) -> "Subtyped":
-        defining = [*five_columns(rule.hormone), "glucose", rule.hormone]
-        members = without_imputed(rows, keep=defining).dropna(subset="subtype")
+        members = without_imputed(rows, keep=rule.defined_by).dropna(subset="subtype")
         return cls(
             labelling, rule, without_imputed(rows), Labelled(members, class_numbers(members["subtype"]), rule)
         )

@@ -16,7 +16,7 @@ from sklearn.model_selection import ParameterGrid
 from diastrata.methods import friedman, metrics, selectors
 from diastrata.methods.binary import BoostedClassifier
 from diastrata.methods.catalogue import MODELS, Model
-from diastrata.methods.predictors import Labelled, Scaling, Term, matrix, terms
+from diastrata.methods.predictors import CasesAndControls, FillAndScale, Term, matrix, terms
 from diastrata.methods.resampling import Plan, Resample, Row, Study, cross_validation
 
 MEASURES = ("accuracy", "kappa", "auroc", "sensitivity", "specificity", "log_loss")
@@ -37,7 +37,7 @@ class Design:
     tune_by: str
 
 
-def study(people: Labelled, plan: Plan, design: Design) -> Study:
+def study(people: CasesAndControls, plan: Plan, design: Design) -> Study:
     columns = list(terms(people.predictors))
     fit = partial(_fold, matrix(people.predictors, columns), people.outcome, people.groups, columns, design)
     return Study({"dataset": people.name}, plan, fit, batch=1)
@@ -47,13 +47,10 @@ def _fold(
     X: np.ndarray, y: np.ndarray, groups: np.ndarray, columns: list[Term], design: Design, fold: Resample
 ) -> Iterator[Row]:
     seen = fold.train if design.inside_folds else np.arange(len(y))
-    X = Scaling.of(X[seen])(X)
+    X = FillAndScale.of(X[seen])(X)
     evidence = selectors.Evidence(X[seen], y[seen])
     inner = cross_validation(y[fold.train], design.inner_folds, fold.seed, groups=groups[fold.train])
-    inner_splits = [
-        (fold.train[split.train], fold.train[split.test])
-        for split in map(inner.__getitem__, range(inner.size))
-    ]
+    inner_splits = [(fold.train[split.train], fold.train[split.test]) for split in inner]
 
     @cache  # selectors often agree
     def results(subset: tuple[int, ...], classifier: str) -> list[dict[str, Any]]:

@@ -5,20 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from diastrata.methods.catalogue import MODELS
 from diastrata.methods.forests import Effort
 from diastrata.methods.kmeans import kmeans
 from diastrata.methods.measured import numbers
+from diastrata.methods.metrics import wilson
 from diastrata.methods.resampling import Resample, Row
 from diastrata.methods.subtype_models import MEASURED, Labelled, conditions, fit_models
 from diastrata.methods.subtypes import (
     SUBTYPES,
     CentroidRule,
     Scaling,
+    as_subtypes,
     five_columns,
-    match_to_andis,
     sex_numbers,
 )
 from diastrata.methods.uncertainty import UNDECIDABLE, decide
@@ -42,7 +42,7 @@ def reclustered(pairs: Pairs, rule: CentroidRule, threshold: float, seed: int) -
         values, sex = numbers(people, five_columns(rule.hormone)), sex_numbers(people)
         scaled = Scaling.fit(values, sex, rule.scaling.ceiling).apply(values, sex)
         clusters = kmeans(scaled, len(SUBTYPES), seed, STARTS).labels
-        return np.eye(len(SUBTYPES))[match_to_andis(scaled, clusters)[0][clusters]]
+        return np.eye(len(SUBTYPES))[as_subtypes(scaled, clusters)]
 
     yield from _moves("kmeans", MEASURED, certainties(pairs.before), certainties(pairs.after), threshold)
 
@@ -97,7 +97,6 @@ def consistency(moves: pd.DataFrame) -> Iterator[Row]:
         for subgroup in (None,) if metric == "undecidable" else (None, *SUBTYPES):
             people = moves["people"][among & (moves["before"] == subgroup if subgroup else True)]
             if people.sum():
-                test = stats.binomtest(int(people[counted].sum()), int(people.sum()))
-                lower, upper = test.proportion_ci(method="wilson")
-                share = {"estimate": test.statistic, "lower": lower, "upper": upper}
+                interval = wilson(int(people[counted].sum()), int(people.sum()))
+                share = dict(zip(("estimate", "lower", "upper"), interval, strict=True))
                 yield {"metric": metric, "subgroup": subgroup, **share}

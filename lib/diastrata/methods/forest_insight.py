@@ -9,13 +9,13 @@ import pandas as pd
 from diastrata.methods.forests import Effort, ForestImputer, ImputedForest, rank_variables
 from diastrata.methods.measured import INSULIN_RELATED, hide
 from diastrata.methods.metrics import by_class, confusion
+from diastrata.methods.profiles import dots
 from diastrata.methods.resampling import Resample, Row
 from diastrata.methods.subtype_models import Labelled
 from diastrata.methods.subtypes import SUBTYPES
 from diastrata.methods.uncertainty import decide
 
 SHUFFLES = 5
-SMALLEST_CELL = 5
 
 
 def insights(
@@ -92,19 +92,17 @@ def stepwise_omission(
 
 
 def proximity_map(model: ImputedForest, data: Labelled, threshold: float, seed: int) -> Iterator[Row]:
-    """UMAP of the forest's proximities, as groups of five or more people who share a cell and a label."""
+    """UMAP of the forest's proximities, thinned so that no dot is a person."""
     from diastrata.methods.embedding import embed
 
     points = embed(1 - model.proximity(data.people), "precomputed", min_dist=0.5, seed=seed)
-    x, y = np.rint((points - points.min(axis=0)) / np.ptp(points, axis=0) * np.sqrt(len(points)) / 2).T
     labels = {
         "k-means": np.array(SUBTYPES)[data.truth],
         "RF15": decide(model.predict_proba(data.people), threshold),
     }
     for series, names in labels.items():
-        cells = pd.DataFrame({"x": x, "y": y, "label": names}).value_counts().rename("people")
-        for cell in cells[cells >= SMALLEST_CELL].reset_index().to_dict("records"):
-            yield {"figure": "proximity", "series": series, **cell}
+        thinned = dots({series: points}, names, seed).rename(columns={"panel": "series", "group": "label"})
+        yield from thinned.assign(figure="proximity").to_dict("records")
 
 
 def _recall(probabilities: np.ndarray, truth: np.ndarray) -> np.ndarray:

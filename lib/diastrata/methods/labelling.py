@@ -12,6 +12,7 @@ from diastrata.methods.subtypes import (
     CentroidRule,
     Scaling,
     ceilings,
+    cluster_means,
     five_columns,
     match_to_andis,
     sex_numbers,
@@ -95,13 +96,8 @@ def fit_rule(people: pd.DataFrame, spec: Labelling, search: Search) -> CentroidR
     for rows in groups(people, spec).values():
         clusters = search.clusters(points[rows], spec.consensus)
         match, earns = match_to_andis(points[rows], clusters)
-        centroids.append(means(points[rows], match[clusters]))
+        centroids.append(cluster_means(points[rows], match[clusters]))
         earned[match] &= earns | spec.force_names
     unnamed = (f"unnamed {number}" for number in range(1, K + 1))
     names = tuple(name if named else next(unnamed) for name, named in zip(SUBTYPES, earned, strict=True))
     return CentroidRule(spec.hormone, scaling, np.array([centroids[0], centroids[-1]]), names)
-
-
-def means(points: np.ndarray, clusters: np.ndarray) -> np.ndarray:
-    members = np.eye(K)[clusters]
-    return members.T @ points / np.maximum(members.sum(axis=0), 1)[:, None]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+KEYS = ["dataset", "features", "model", "validation"]  # whose estimate a row of `metrics` is
 Interval = Literal["percentile", "folds"]
 Estimate = tuple[float, float, float]  # with the ends of its 95% interval
 Z = 1.959964

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from numba import njit
+from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -51,9 +52,7 @@ class Network(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        scores = logits(self.layers_, self.activation, validate_data(self, X, reset=False))
-        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+        return softmax(logits(self.layers_, self.activation, validate_data(self, X, reset=False)), axis=1)
 
     def predict(self, X: Any) -> np.ndarray:
         likeliest = self.predict_proba(X).argmax(axis=1)

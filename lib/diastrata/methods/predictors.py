@@ -12,7 +12,7 @@ MOST_LEVELS = 20
 
 
 @dataclass(frozen=True)
-class Labelled:
+class CasesAndControls:
     """Predictors are floats or text, with nulls for gaps. Rows of one group are never split by a fold."""
 
     name: str
@@ -75,7 +75,7 @@ def matrix(predictors: pd.DataFrame, columns: list[Term]) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Scaling:
+class FillAndScale:
     """Fills gaps with the training rows' medians, and takes z-scores."""
 
     median: np.ndarray

@@ -5,7 +5,7 @@ resample. `evaluate` cuts studies into batches and hands them to a fan-out. A re
 seed and its own number, so results do not depend on where or in what order the batches run.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -42,19 +42,25 @@ class Plan:
     counts: Callable[[int, np.random.Generator], np.ndarray]
 
     def __getitem__(self, number: int) -> Resample:
-        if not 0 <= number < self.size:
-            raise IndexError(number)
         random = np.random.default_rng([self.seed, number])
         return Resample(number, self.counts(number, random), int(random.integers(2**31)))
+
+    def __iter__(self) -> Iterator[Resample]:
+        return (self[number] for number in range(self.size))
 
 
 def bootstrap(rows: int, times: int, seed: int) -> Plan:
     return Plan(times, seed, lambda _, random: np.bincount(random.integers(rows, size=rows), minlength=rows))
 
 
-def draws(times: int, seed: int, rows: int = 0) -> Plan:
-    """Every row and a fresh seed each time: permutations, null data sets, imputations, restarts."""
-    return Plan(times, seed, lambda _number, _random: np.ones(rows, dtype=np.int64))
+def draws(times: int, seed: int) -> Plan:
+    """Only a fresh seed each time: permutations, null data sets, imputations, restarts."""
+    return Plan(times, seed, lambda _number, _random: np.ones(0, dtype=np.int64))
+
+
+def leave_out(test: np.ndarray, seed: int) -> Plan:
+    """One split, whose test rows are those marked true."""
+    return Plan(1, seed, lambda _number, _random: np.where(test, 0, 1))
 
 
 def given_folds(folds: np.ndarray, seed: int) -> Plan:

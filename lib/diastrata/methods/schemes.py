@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.model_selection import ParameterGrid
 
 from diastrata.methods import labelling, metrics
 from diastrata.methods.catalogue import MODELS
@@ -148,8 +148,7 @@ def grid_search(problem: Problem, seed: int) -> Iterator[Study]:
 
 
 def candidates(model: str) -> list[dict[str, Any]]:
-    grid = MODELS[model].grid
-    return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+    return list(ParameterGrid(dict(MODELS[model].grid)))
 
 
 def _fit_predict(problem: Problem, estimator: Any, resample: Resample) -> tuple[np.ndarray, np.ndarray]:

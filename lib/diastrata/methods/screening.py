@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import special
 
 from diastrata.methods import metrics, vote
-from diastrata.methods.predictors import Labelled, Scaling, Term, describe, matrix, terms
+from diastrata.methods.predictors import CasesAndControls, FillAndScale, Term, describe, matrix, terms
 from diastrata.methods.resampling import Plan, Resample, Row, cross_validation
 
 ADA_ITEMS = ("age", "sex", "bmi", "family_history", "hypertension")
@@ -37,7 +37,7 @@ class Screening:
     select_on_all_rows: bool
 
     @classmethod
-    def of(cls, people: Labelled, recipe: vote.Recipe, select_on_all_rows: bool) -> Self:
+    def of(cls, people: CasesAndControls, recipe: vote.Recipe, select_on_all_rows: bool) -> Self:
         """Only a survey's variables are known to be in the ADA score's units."""
         columns = list(terms(people.predictors))
         has_items = people.persons is not None and set(ADA_ITEMS) <= set(people.predictors)
@@ -87,7 +87,7 @@ class Screening:
 
     def features(self, selected: list[int], selections: list[list[int]]) -> pd.DataFrame:
         """Each term's description, correlations, logistic p-values and how often it is selected."""
-        scaled = Scaling.of(self.X)(self.X)
+        scaled = FillAndScale.of(self.X)(self.X)
         adjusted = np.full(len(self.columns), np.nan)
         adjusted[selected] = wald_p_values(scaled[:, selected], self.y)
         return describe(self.X, self.columns).assign(

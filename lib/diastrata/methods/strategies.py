@@ -11,7 +11,14 @@ from diastrata.methods import cluster_evidence, labelling
 from diastrata.methods.kmeans import converge, nearest
 from diastrata.methods.labelling import K, Search
 from diastrata.methods.resampling import Row
-from diastrata.methods.subtypes import ANDIS, SUBTYPES, five_columns, match_to_andis, sex_numbers
+from diastrata.methods.subtypes import (
+    ANDIS,
+    SUBTYPES,
+    as_subtypes,
+    cluster_means,
+    five_columns,
+    sex_numbers,
+)
 from diastrata.settings.study import Labelling
 
 RECENT_YEARS = 5
@@ -59,7 +66,7 @@ def strategies(people: pd.DataFrame, spec: Labelling, search: Search) -> dict[st
     first, first_sex = points[early], sex[early]
 
     def de_novo(rows: np.ndarray) -> np.ndarray:
-        return _matched(rows, search.clusters(rows, by_consensus=True))
+        return as_subtypes(rows, search.clusters(rows, by_consensus=True))
 
     one = {name: np.zeros(len(first), int) for name in ("1.1", "1.2", "1.3")}
     for s in (0, 1):
@@ -73,7 +80,7 @@ def strategies(people: pd.DataFrame, spec: Labelling, search: Search) -> dict[st
         """The first stage's people keep their cluster, and the rest join the nearest."""
         result = np.zeros(len(points), int)
         for group in (sex == 0, sex == 1) if by_sex else (sex >= 0,):
-            result[group] = nearest(points[group], labelling.means(first[group[early]], labels[group[early]]))
+            result[group] = nearest(points[group], cluster_means(first[group[early]], labels[group[early]]))
         result[early] = labels
         return result
 
@@ -105,17 +112,13 @@ def compared(outcomes: dict[str, Outcome]) -> Iterator[Row]:
                 yield key | {"metric": metric, "estimate": value}
 
 
-def _matched(points: np.ndarray, clusters: np.ndarray) -> np.ndarray:
-    return match_to_andis(points, clusters)[0][clusters]
-
-
 def _other_algorithms(points: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
     from sklearn.cluster import DBSCAN, AgglomerativeClustering
     from sklearn.neighbors import NearestNeighbors
 
     yield (
         "agglomerative",
-        np.array(SUBTYPES)[_matched(points, AgglomerativeClustering(K).fit_predict(points))],
+        np.array(SUBTYPES)[as_subtypes(points, AgglomerativeClustering(K).fit_predict(points))],
     )
     neighbours = 2 * points.shape[1]
     reach = NearestNeighbors(n_neighbors=neighbours).fit(points).kneighbors(points)[0][:, -1]

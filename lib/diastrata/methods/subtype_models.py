@@ -11,6 +11,7 @@ from diastrata.methods import metrics
 from diastrata.methods.forests import BoostedTrees, Effort, ImputedForest, insulin_imputer
 from diastrata.methods.integrated import IntegratedRule
 from diastrata.methods.measured import INSULIN_RELATED, hide
+from diastrata.methods.metrics import KEYS
 from diastrata.methods.resampling import Resample, Row
 from diastrata.methods.subtypes import SUBTYPES, CentroidRule
 from diastrata.methods.uncertainty import calibration_error, confidence_bins, conformal_floors, conformal_sets
@@ -24,7 +25,6 @@ LABELS = {
 }
 MEASURED, HIDDEN = "hormone_measured", "hormone_hidden"
 CROSS_VALIDATION = "cross_validation"
-KEYS = ["dataset", "features", "model", "validation"]
 
 
 @dataclass(frozen=True)

@@ -78,6 +78,11 @@ class CentroidRule:
         scaled = self.scaling.apply(values, sex)
         return ((scaled[:, None] - self.centroids[sex]) ** 2).sum(axis=2).argmin(axis=1)
 
+    @property
+    def defined_by(self) -> list[str]:
+        """The columns that decide a label. If they were imputed for the labelling, they stay so."""
+        return [*five_columns(self.hormone), "glucose", self.hormone]
+
     def label(self, people: pd.DataFrame) -> np.ndarray:
         values = people[five_columns(self.hormone)].to_numpy(float)
         return np.array(self.names)[self.nearest(values, sex_numbers(people))]
@@ -109,6 +114,11 @@ class CentroidRule:
         return cls(
             rows["hormone"].iloc[0], Scaling(centre[:, 0], spread[:, 0], ceiling[0, 0]), position, names
         )
+
+
+def rules_of(centroids: pd.DataFrame) -> dict[str, CentroidRule]:
+    """Each labelling's rule, from the `centroids` table."""
+    return {str(name): CentroidRule.from_frame(rows) for name, rows in centroids.groupby("labelling")}
 
 
 def in_order(labels: pd.Series | np.ndarray | list[str]) -> tuple[str, ...]:
@@ -166,7 +176,16 @@ def match_to_andis(scaled: np.ndarray, clusters: np.ndarray) -> tuple[np.ndarray
 
     sizes = np.bincount(clusters, minlength=len(SUBTYPES))
     z = (scaled - scaled.mean(axis=0)) / np.maximum(scaled.std(axis=0), 1e-12)
-    means = np.eye(len(SUBTYPES))[clusters].T @ z / np.maximum(sizes, 1)[:, None]
-    distance = np.linalg.norm(means[:, None] - ANDIS.centroids.mean(axis=0), axis=2)
+    distance = np.linalg.norm(cluster_means(z, clusters)[:, None] - ANDIS.centroids.mean(axis=0), axis=2)
     match = linear_sum_assignment(distance)[1]
     return match, (distance.argmin(axis=1) == match) & (sizes >= SMALLEST_NAMED_SHARE * len(clusters))
+
+
+def as_subtypes(scaled: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """Each person's position in SUBTYPES, whether or not their cluster earns the name."""
+    return match_to_andis(scaled, clusters)[0][clusters]
+
+
+def cluster_means(points: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    members = np.eye(len(SUBTYPES))[clusters]
+    return members.T @ points / np.maximum(members.sum(axis=0), 1)[:, None]

@@ -17,7 +17,7 @@ from sklearn.linear_model import ElasticNetCV
 from diastrata.methods.catalogue import MODELS
 from diastrata.methods.linear import linear_svm
 from diastrata.methods.network import logits
-from diastrata.methods.predictors import Scaling
+from diastrata.methods.predictors import FillAndScale
 from diastrata.methods.resampling import cross_validation
 
 VOTERS = ("logistic", "svm", "network")
@@ -57,7 +57,7 @@ class Detector:
     """Takes the `selected` columns of the matrix, unscaled and with their gaps."""
 
     selected: list[int]
-    scaling: Scaling
+    scaling: FillAndScale
     members: Mapping[str, Score]
     calibration: Mapping[str, Sequence[float]]  # intercept and slope, from a score to log-odds
     thresholds: Mapping[str, float]
@@ -69,7 +69,7 @@ class Detector:
 
 def select(X: np.ndarray, y: np.ndarray, groups: np.ndarray, recipe: Recipe, seed: int) -> list[int]:
     """The columns that the elastic net keeps at its best penalty; the one nearest to entering, if none."""
-    X = Scaling.of(X)(X)
+    X = FillAndScale.of(X)(X)
     splits = _splits(y, groups, recipe.selection_folds, seed)
     net = ElasticNetCV(l1_ratio=list(recipe.l1_ratios), cv=splits, max_iter=10_000)
     with warnings.catch_warnings():
@@ -89,7 +89,7 @@ def fit(
     members: Sequence[str] = VOTERS,
 ) -> Detector:
     """Calibration and thresholds come from each row's score under members fitted without it."""
-    scaling = Scaling.of(X[:, selected])
+    scaling = FillAndScale.of(X[:, selected])
     X = scaling(X[:, selected])
     in_sample = case_control(y, CONTROLS_PER_CASE, seed)
     exact = in_sample.sum() <= recipe.exact_svm_rows
@@ -124,8 +124,7 @@ def case_control(y: np.ndarray, ratio: int, seed: int) -> np.ndarray:
 
 
 def _splits(y: np.ndarray, groups: np.ndarray, folds: int, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
-    plan = cross_validation(y, folds, seed, groups=groups)
-    return [(plan[n].train, plan[n].test) for n in range(plan.size)]
+    return [(fold.train, fold.test) for fold in cross_validation(y, folds, seed, groups=groups)]
 
 
 def _calibrated(

@@ -22,7 +22,7 @@ SECTIONS = (
     "subtypes",
     "strategies",
     "validate",
-    "vote",
+    "scheme_vote",
     "train",
     "outcomes_characteristics",
     "outcomes_prevalence",

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import pandas as pd
 from matplotlib.figure import Figure
 
+from diastrata.variables import OWN
+
 # Okabe and Ito's colour-blind-safe palette.
 SUBTYPE_COLOURS = {
     "SIDD": "#D55E00",
@@ -81,7 +83,7 @@ def counted(values: pd.Series) -> pd.Series:
 
 
 def survey_name(survey: str) -> str:
-    return {"nhanes3": "NHANES III", "own": "your table"}.get(survey, survey.upper())
+    return {"nhanes3": "NHANES III", OWN: "your table"}.get(survey, survey.upper())
 
 
 def p_value(p: float) -> str:

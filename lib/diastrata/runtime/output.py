@@ -5,7 +5,7 @@ dies before that save, nothing has changed; if after, the next run finishes the 
 """
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cached_property
@@ -33,6 +33,7 @@ class Output:
         self.folder = files.absolute(settings.output)
         self.state = f"{self.folder}/_diastrata"
         self.store = stores.store(settings)
+        self.is_locked: Callable[[], bool] = lambda: False
 
     @cached_property
     def spark(self) -> "SparkSession":
@@ -70,6 +71,8 @@ class Output:
         return last.version == intended.model_copy(update={"read": read}).version
 
     def commit(self, publication: Publication, record: Record | None = None) -> None:
+        if not self.is_locked():
+            raise InputError("This run stalled, and another took over its output. Run it again.")
         for table in publication.tables:
             if table not in self.ledger.owned and self.exists(table):
                 raise InputError(
@@ -111,6 +114,6 @@ def opened(settings: Settings) -> Iterator[Output]:
     """The output, locked against other runs, and whole."""
     output = Output(settings)
     tracking.uri(settings)  # refuses a remote output without a tracking server, before anything is written
-    with exclusive(output.state, settings.tables.wait_minutes):
+    with exclusive(output.state, settings.tables.wait_minutes) as output.is_locked:
         output.recover()
         yield output

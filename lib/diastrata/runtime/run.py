@@ -70,6 +70,7 @@ class Run:
     def _depend_on(self, table: Table) -> None:
         maker = self.output.ledger.maker(table.name)
         if not table.keeps_every_run:
+            self.record.read[table.name] = None
             if not maker or not self.output.exists(table.name):
                 raise NotApplicable(
                     f"`{self.record.job}` needs the table {table.name}, which {self.output.folder} lacks. "
@@ -90,6 +91,10 @@ class Run:
             frame = self.estimates = pd.concat([self.estimates, frame.astype(object)], ignore_index=True)
         frames.stage(table, frame, self.output.staging(self.id, table.name))
         self.staged[table.name] = table.keeps_every_run
+
+    def discard(self) -> None:
+        files.remove(self.output.staging(self.id, ""))
+        self.staged, self.champions, self.estimates = {}, {}, None
 
     def written(self, table: Table) -> "DataFrame":
         """What this run has staged, read back so that it is not computed again."""

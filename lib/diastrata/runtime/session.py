@@ -7,6 +7,7 @@ import shutil
 import sys
 from typing import TYPE_CHECKING
 
+from diastrata import files
 from diastrata.errors import InputError
 from diastrata.runtime import delta_jars
 from diastrata.settings import Settings
@@ -47,7 +48,7 @@ LOCAL = {
 
 
 def session(settings: Settings) -> "SparkSession":
-    managed = "DATABRICKS_RUNTIME_VERSION" in os.environ or "SPARK_REMOTE" in os.environ
+    managed = files.DATABRICKS in os.environ or "SPARK_REMOTE" in os.environ
     try:
         from pyspark.sql import SparkSession
     except ModuleNotFoundError:

@@ -39,7 +39,12 @@ def load_model(model: str, settings: "Settings | None") -> Loaded:
         return andis()
     from diastrata.runtime import registry
 
-    return registry.load(settings, model)
+    loaded = registry.load(settings, model)
+    if loaded.provenance.get("simulated"):
+        log.warning(
+            "%s was fitted on SIMULATED people. Its results say nothing about real ones.", loaded.name
+        )
+    return loaded
 
 
 def apply(frame: Any, loaded: Loaded, columns: Columns = None) -> Any:

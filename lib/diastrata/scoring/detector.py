@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic_core import to_jsonable_python
 
-from diastrata.methods.predictors import Labelled, Scaling, Term, levels, matrix, terms
+from diastrata.methods.predictors import CasesAndControls, FillAndScale, Term, levels, matrix, terms
 from diastrata.methods.vote import VOTERS, Coefficients, Detector
 from diastrata.scoring.model import Needs, first_reason, too_little
 from diastrata.sources.labelled import labels, never_zero, numbers
@@ -32,7 +32,7 @@ class DetectionModel:
     }
 
     @classmethod
-    def of(cls, detector: Detector, people: Labelled, zeros_missing: bool) -> Self:
+    def of(cls, detector: Detector, people: CasesAndControls, zeros_missing: bool) -> Self:
         candidates = list(terms(people.predictors))
         columns = [candidates[j] for j in detector.selected]
         used = {term.column: people.predictors[term.column] for term in columns}
@@ -105,7 +105,7 @@ class DetectionModel:
             name: Coefficients([*map(np.array, m["layers"])], m["frequencies"] and np.array(m["frequencies"]))
             for name, m in parts["members"].items()
         }
-        scaling = Scaling(**{name: np.array(values) for name, values in parts["scaling"].items()})
+        scaling = FillAndScale(**{name: np.array(values) for name, values in parts["scaling"].items()})
         detector = Detector(**parts | {"members": members, "scaling": scaling})
         rebuilt: dict[str, Any] = {
             "detector": detector,

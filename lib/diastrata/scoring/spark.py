@@ -8,7 +8,7 @@ import pandas as pd
 
 from diastrata.scoring.model import Loaded
 from diastrata.scoring.scorer import Scorer, columns_needed, free_names, outputs
-from diastrata.sources.columns import SAMPLE
+from diastrata.sources.columns import RARE, SAMPLE
 from diastrata.sources.mapping import Columns
 
 if TYPE_CHECKING:
@@ -27,6 +27,9 @@ def score_spark(frame: "DataFrame", loaded: Loaded, columns: Columns) -> tuple["
     read = [f"c{headers.index(header)}" for header in needed]
     share = min(1.0, SAMPLE / max(frame.count(), 1))
     sample = pd.DataFrame(numbered.select(*read).sample(share, seed=0).toPandas())
+    rare = [name for name in read if share < 1 and sample[name].count() < RARE]
+    more = [numbered.select(*read).dropna(subset=[name]).limit(RARE).toPandas() for name in rare]
+    sample = pd.concat([sample, *filter(len, more)], ignore_index=True)
     scorer = Scorer.for_table(loaded, sample.set_axis(needed, axis=1), columns)
 
     def score(batches: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:

@@ -61,8 +61,7 @@ class SubtypeModel:
         """Fit on everyone, and calibrate the sets by cross-validation. A `truth` of -1 is unknown."""
         classifier = fit(people, truth)
         labelled = np.flatnonzero(truth >= 0)
-        plan = cross_validation(truth, 3, seed)
-        folds = [plan[number] for number in range(plan.size)]
+        folds = cross_validation(truth, 3, seed)
         judges = [(fit(people.iloc[f.train], truth[f.train]), f.counts[labelled] == 0) for f in folds]
 
         def out_of_fold(shown: pd.DataFrame) -> np.ndarray:
@@ -160,7 +159,7 @@ def _refusals(people: pd.DataFrame) -> dict[str, Any]:
 
 
 def _not_type_2(people: pd.DataFrame) -> dict[str, Any]:
-    insulin_alone = (people["on_insulin"] == 1) & (people["on_pills"] == 0)
+    insulin_alone = (people["on_insulin"] == 1) & (people["on_pills"] != 1)
     settled = (people["gad_positive"] == 0) | (people["diabetes_type"] == "type 2")
     return {
         "not type 2 diabetes": people["diabetes_type"].isin(["type 1", "other"])

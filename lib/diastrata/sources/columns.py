@@ -16,6 +16,7 @@ from diastrata.sources.reading import Reading, interpret
 from diastrata.sources.units import possible
 
 SAMPLE = 20_000  # rows that decide how a larger table is read
+RARE = 30
 # A variable that is not there is worked out from these.
 SOURCES = {
     "bmi": ("weight", "height"),
@@ -67,7 +68,7 @@ def candidate_columns(headers: Iterable[str], wanted: Collection[str], columns: 
 def recognise(cells: pd.DataFrame, wanted: Collection[str], columns: Columns = None) -> Layout:
     """How to read the `wanted` variables. Every column that is in doubt is named in one InputError."""
     said = entries(columns)
-    cells = cells.sample(SAMPLE, random_state=0) if len(cells) > SAMPLE else cells
+    cells = _sample(cells) if len(cells) > SAMPLE else cells
     found, mark = _candidates(cells, said), decimal_mark(cells)
     readings: dict[str, Reading] = {}
     problems: list[str] = []
@@ -93,6 +94,18 @@ def recognise(cells: pd.DataFrame, wanted: Collection[str], columns: Columns = N
         raise InputError("\n".join([*problems, f"{advice}; `glucose: null` leaves a variable out."]))
     layout = Layout(readings, tuple(f"Not used: {note}" for note in notes))
     return _without_empty_status(_with_homa2_origin(layout, cells, said), cells)
+
+
+def _sample(cells: pd.DataFrame) -> pd.DataFrame:
+    """With more rows for each column that is too rarely filled in to be judged otherwise."""
+    sample = cells.sample(SAMPLE, random_state=0)
+    rare = [name for name, column in sample.items() if _filled(column).sum() < RARE]
+    return pd.concat([sample, *(cells[_filled(cells[name])].head(RARE) for name in rare)], ignore_index=True)
+
+
+def _filled(cells: pd.Series) -> np.ndarray:
+    positions, distinct = pd.factorize(cells)
+    return np.append(as_text(pd.Series(distinct, dtype=object)).notna(), False)[positions]
 
 
 def _candidates(cells: pd.DataFrame, said: Mapping[str, Entry | None]) -> dict[str, list[str]]:
@@ -125,7 +138,7 @@ def _by_content(name: str, cells: pd.Series) -> str:
     if name == "insulin":
         return "on_insulin" if words and words <= {*YES_NO, "2"} else name
     types = {WORDS["diabetes_type"].get(word) for word in words if not word.isdigit()}
-    return "diabetes_type" if "type 1" in types else name
+    return "diabetes_type" if types & {"type 1", "other"} else name
 
 
 def _best(name: str, headers: list[str], cells: pd.DataFrame, entry: Entry, mark: str | None) -> Reading:
@@ -143,7 +156,7 @@ def _best(name: str, headers: list[str], cells: pd.DataFrame, entry: Entry, mark
             each[values[best.column].notna() & other.notna()] for each in (values[best.column], other)
         )
         same = np.isclose(ours, theirs, rtol=0.03) if ours.dtype == float else ours == theirs
-        if same.sum() < 0.95 * len(same) and name != "person_id":
+        if ours.nunique() != theirs.nunique() if name == "person_id" else same.sum() < 0.95 * len(same):
             raise InputError(f"Columns {' and '.join(map(repr, headers))} differ, and each could be {name}.")
     return best
 

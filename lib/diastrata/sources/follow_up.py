@@ -16,11 +16,6 @@ from diastrata.variables import INGESTED
 
 log = logging.getLogger(__name__)
 
-OVER_TIME = {
-    "follow_up": "map<string,double>",
-    "events": "map<string,boolean>",
-    "later_visits": "array<map<string,double>>",
-}
 FOLLOW_UP = INGESTED["followup_years"]
 VISIT_HEADER = r"(visit|exam)_?(date|years?|months?|days?)|date(_of_visit)?|(year|month|day)s_since_baseline"
 EXAMPLE = "`outcomes: {retinopathy: {time: {column: futime, unit: months}, event: status}}`"

@@ -2,8 +2,11 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
+from difflib import get_close_matches
 from typing import Any
 
+from diastrata.errors import InputError
 from diastrata.variables import INGESTED
 from diastrata.variables.clinical import MEASURED
 from diastrata.variables.declaration import category, yes_no
@@ -102,10 +105,14 @@ def _words(**meanings: str) -> dict[str, str]:
     }
 
 
-_YES = "yes|y|true|t|si|ja|oui|positive|pos|+|present"
-_NO = "no|n|false|f|nein|non|negative|neg|absent|none"
+_YES = "yes|y|true|t|si|ja|oui|positive|pos|+|+ve|present"
+_NO = "no|n|false|f|nein|non|negative|neg|-ve|absent|none"
 _TYPE_2 = "type 2|type2|type ii|t2|t2d|t2dm|type 2 diabetes|dm2"
 _WITHOUT = "normal|control|healthy|no diabetes|non-diabetic|prediabetes|pre-diabetes|borderline"
+NO_ANSWER = {
+    *("unknown", "unk", "not known", "don't know", "refused", "declined", "not recorded", "not applicable"),
+    *("not done", "nd", "not tested", "not measured", "pending", "equivocal", "indeterminate"),
+}
 YES_NO = {word: meaning == "yes" for word, meaning in _words(yes=f"{_YES}|1", no=f"{_NO}|0").items()}
 _STATUS = _words(yes=f"diabetes|diabetic|dm|{_TYPE_2}", no=_WITHOUT)
 _DIABETES = YES_NO | {word: meaning == "yes" for word, meaning in _STATUS.items()}
@@ -161,6 +168,28 @@ def parse(header: str) -> str | None:
     """The variable that a header names, if any."""
     if (name := plain(header).replace(" ", "_")) in READABLE:
         return name
+    header = re.sub(r"[(\[][^)\]]*[/=][^)\]]*[)\]]", _unless_answers, header)
     # "BMI (body mass index)" names one variable twice.
     named = {_VARIABLE_OF.get(_key(part)) for part in re.split(r"[()\[\]]", header) if _key(part)}
     return _VARIABLE_OF.get(_key(header)) or (named.pop() if len(named) == 1 else None)
+
+
+def _unless_answers(bracket: re.Match) -> str:
+    """A hint such as (M/F) or (1 = yes, 2 = no) is no part of a name."""
+    words = set(re.findall(r"[^\W\d_]+", plain(bracket[0])))
+    return "" if words <= {*YES_NO, *WORDS["sex"], *NO_ANSWER} else bracket[0]
+
+
+def column_named(columns: Iterable[str], name: str, where: str) -> str:
+    """The column of this name, whatever its letter case and punctuation."""
+    names = list(columns)
+    matches = [name] if name in names else [each for each in names if letters(each) == letters(name)]
+    if len(matches) != 1:
+        known = {letters(each): each for each in names}
+        nearest = matches or [known[each] for each in get_close_matches(letters(name), known, cutoff=0.3)]
+        raise InputError(f"{where} has no column {name}. The nearest: {', '.join(nearest) or 'none'}.")
+    return matches[0]
+
+
+def letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())

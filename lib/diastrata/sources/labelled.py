@@ -1,23 +1,22 @@
 """A user's table as predictors and a yes/no target, for `detect` and `compare`."""
 
-import difflib
 import re
 from collections.abc import Callable
-from pathlib import PurePosixPath
 
 import numpy as np
 import pandas as pd
 
 from diastrata.errors import InputError
 from diastrata.methods import leakage
-from diastrata.methods.predictors import Labelled
+from diastrata.methods.predictors import CasesAndControls
+from diastrata.sources.headers import YES_NO, column_named, parse
 from diastrata.sources.numbers import as_text, to_numbers
-from diastrata.sources.table import read_table
+from diastrata.sources.table import read_table, table_name
 
-YES = {"1", "yes", "y", "true", "t", "pos", "positive", "tested positive", "si", "sí"}
-NO = {"0", "no", "n", "false", "f", "neg", "negative", "tested negative"}
-CASE = YES | {"diabetes", "diabetic", "t2d", "t2dm", "dm", "case", "present", "dead", "died"}
-CONTROL = NO | {"control", "healthy", "normal", "absent", "none", "alive", "-1"}
+YES = {word for word, yes in YES_NO.items() if yes} | {"sí", "tested positive"}
+NO = {word for word, yes in YES_NO.items() if not yes} | {"tested negative"}
+CASE = YES | {"diabetes", "diabetic", "t2d", "t2dm", "dm", "case", "dead", "died"}
+CONTROL = NO | {"control", "healthy", "normal", "alive", "-1"}
 NEVER_ZERO = re.compile(
     r"((fasting|plasma|blood|serum) )*(glucose|insulin)|(systolic |diastolic )?(blood )?pressure|"
     r"(triceps )?skin ?(fold )?thickness|triceps|bmi|mass|plas|pres|skin|insu|"
@@ -41,7 +40,7 @@ def words(name: str) -> str:
 
 def read_labelled(
     path: str, target: str, positive: str | None, zeros_missing: bool, note: Callable[[str], None]
-) -> tuple[Labelled, list[pd.Series]]:
+) -> tuple[CasesAndControls, list[pd.Series]]:
     """The people whose target is known, and their identifier columns."""
     table = read_table(path)
     target = column_named(list(table), target, path)
@@ -68,7 +67,7 @@ def read_labelled(
         if zeros_missing and never_zero(cells) and (zeros := int(cells.eq(0).sum())):
             predictors[name] = cells.mask(cells == 0)
             note(f"{name}: {zeros:,} zeros, which nobody can have, count as missing.")
-    people = Labelled(PurePosixPath(path).stem, predictors, outcome.to_numpy(int), np.arange(len(table)))
+    people = CasesAndControls(table_name(path), predictors, outcome.to_numpy(int), np.arange(len(table)))
     return people.without(left_out), [as_text(table[name]) for name in identifiers]
 
 
@@ -104,14 +103,6 @@ def never_zero(cells: pd.Series) -> bool:
     )
 
 
-def column_named(columns: list[str], wanted: str, path: str) -> str:
-    matches = [wanted] if wanted in columns else [n for n in columns if n.lower() == wanted.strip().lower()]
-    if len(matches) == 1:
-        return matches[0]
-    nearest = difflib.get_close_matches(wanted, columns, n=12, cutoff=0)
-    raise InputError(f"{path} has no column {wanted!r}. Its columns include {', '.join(nearest)}.")
-
-
 def _outcome(cells: pd.Series, positive: str | None, note: Callable[[str], None]) -> pd.Series:
     text = labels(cells).dropna()
     if len(text) < len(cells):
@@ -139,7 +130,7 @@ def _outcome(cells: pd.Series, positive: str | None, note: Callable[[str], None]
 
 
 def _is_identifier(cells: pd.Series) -> bool:
-    if IDENTIFIER.fullmatch(words(str(cells.name))):
+    if IDENTIFIER.fullmatch(words(str(cells.name))) or parse(str(cells.name)) == "person_id":
         return True
     counts_up = cells.dtype.kind in "iu" and cells.is_unique and cells.is_monotonic_increasing
     return counts_up and len(cells) >= leakage.FEWEST_GROUPS

@@ -8,12 +8,13 @@ import pandas as pd
 from diastrata import files
 from diastrata.errors import InputError
 from diastrata.sources.columns import derive, recognise
-from diastrata.sources.follow_up import OVER_TIME, one_row_each
+from diastrata.sources.follow_up import one_row_each
 from diastrata.sources.mapping import Columns, entries
 from diastrata.sources.numbers import decimal_mark, typed
 from diastrata.sources.release import Release
-from diastrata.sources.table import read_cells
-from diastrata.variables import INGESTED
+from diastrata.sources.table import read_cells, table_name
+from diastrata.tables.core import OVER_TIME
+from diastrata.variables import INGESTED, OWN
 from diastrata.variables.clinical import MEASURED
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-SURVEY = "own"
+ROW = "row "
 RECOGNISED = (
     "person_id",
     "has_diabetes",
@@ -35,7 +36,7 @@ RECOGNISED = (
 def read_cohort(path: str, columns: Columns = None) -> pd.DataFrame:
     """Every row: `person_id`, our variables in our units, then the other columns as `read_table` types them.
 
-    An impossible value becomes a gap. With no column of identifiers, people are numbered from 1.
+    An impossible value becomes a gap. With no column of identifiers, people are "row 1", "row 2" ....
     """
     return _harmonised(read_cells(path), path, columns)
 
@@ -51,8 +52,8 @@ def _harmonised(cells: pd.DataFrame, path: str, columns: Columns) -> pd.DataFram
     for name, count in impossible.sum()[lambda counts: counts > 0].items():
         log.info("  %s impossible values of %s are treated as missing", f"{count:,}", name)
     people = _with_diagnosis(derive(people)[0])
-    numbered = pd.Series(range(1, len(people) + 1)).astype(str)
-    people["person_id"] = people["person_id"].fillna("row " + numbered) if "person_id" in people else numbered
+    numbered = ROW + pd.Series(range(1, len(people) + 1)).astype(str)
+    people["person_id"] = people["person_id"].fillna(numbered) if "person_id" in people else numbered
     yes_no = [name for name in people if name in INGESTED and INGESTED[name].type == "boolean"]
     read, mark = {reading.column for reading in layout.readings.values()}, decimal_mark(cells)
     others = {
@@ -86,4 +87,4 @@ def release(path: str, columns: Columns = None) -> Release:
         return spark.createDataFrame(people[list(types)].astype(object).where(people.notna(), None), schema)
 
     mapping = (str(columns),) if isinstance(columns, str) else ()
-    return Release(SURVEY, files.name(path).split(".")[0], (path, *mapping), load)
+    return Release(OWN, table_name(path), (path, *mapping), load)

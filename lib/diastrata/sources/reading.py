@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from diastrata.errors import InputError
-from diastrata.sources.headers import READABLE, WORDS, YES_NO, plain, unit_in
+from diastrata.sources.headers import NO_ANSWER, READABLE, WORDS, YES_NO, plain, unit_in
 from diastrata.sources.mapping import Entry
 from diastrata.sources.numbers import as_text, to_numbers
 from diastrata.sources.units import choose_unit, possible
@@ -103,16 +103,17 @@ def interpret(name: str, column: str, cells: pd.Series, entry: Entry, mark: str 
     counts = as_text(cells).dropna().value_counts().rename(plain).groupby(level=0).sum()
     if name == "sex" and not entry.codes:
         reading = replace(reading, entry=replace(entry, codes=_sex_codes(column, set(counts.index))))
-    unknown = counts[~counts.index.isin(list(reading.key()))]
+    unknown = counts[~counts.index.isin([*reading.key(), *NO_ANSWER])]
     if entry.cutoff is not None:
         return reading
     coded = any(character.isdigit() for word in unknown.index for character in word)
     titre = coded or (unit_in(column) and counts.index.isin(["0", "1"]).any())
     if titre and name == "gad_positive" and not entry.codes:
         raise InputError("holds numbers. Give the assay's `cutoff` for a titre, or `codes` for codes")
-    if coded or unknown.sum() > counts.sum() / 2:
+    # An unknown sex is integrated over and flagged. Any other unknown word might mean "do not score".
+    if coded or unknown.sum() > (counts.sum() / 2 if name == "sex" else 0):
         # The codes are shown with no meaning beside them: a suggestion would be copied.
-        codes = ", ".join(f"{code}: ..." for code in (unknown.index if len(counts) <= 6 else ["CODE"]))
+        codes = ", ".join(f"{code}: ..." for code in (unknown.index if len(unknown) <= 6 else ["CODE"]))
         meanings = " or ".join(variable.levels or ("yes", "no"))
         raise InputError(
             f"needs a key, `codes: {{{codes}}}`, in which each means {meanings}, or null for missing"

@@ -25,6 +25,7 @@ PARQUET = (".parquet", ".pq")
 STATISTICAL = {".dta": "dta", ".sav": "sav", ".zsav": "sav", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
 _SEPARATORS = "\t;|,"  # a tie goes to the first, since a comma may be a decimal mark
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_COMPRESSED = re.compile(r"\.(gz|bz2|xz|zip)$", re.IGNORECASE)
 _TOTALS = ("total", "totals", "grand total", "sum")
 _TOP = 100  # the rows that decide the separator and the header
 
@@ -56,6 +57,12 @@ def read_cells(path: str | os.PathLike[str]) -> pd.DataFrame:
     return table.reset_index(drop=True)
 
 
+def table_name(path: str) -> str:
+    """The file's name without its format, and the sheet if one is named: `clinic.2024#Visits`."""
+    file, mark, sheet = files.name(path).partition("#")
+    return PurePosixPath(_COMPRESSED.sub("", file)).stem + mark + sheet
+
+
 def columnar_format(path: str) -> str | None:
     """ "delta" or "parquet" for a table that Spark can read in parallel, otherwise None."""
     system, place = files.locate(path)
@@ -77,7 +84,7 @@ def _read(name: str) -> pd.DataFrame:
     with system.open(place, compression="infer") as file:
         data = file.read(MAX_BYTES + 1)
     _check_size(path, len(data))
-    suffix = PurePosixPath(re.sub(r"\.(gz|bz2|xz|zip)$", "", place.lower())).suffix
+    suffix = PurePosixPath(_COMPRESSED.sub("", place.lower())).suffix
     if suffix in STATISTICAL:
         return _statistical(data, STATISTICAL[suffix])
     return _under_header(_sheet(data, path, sheet) if suffix in EXCEL else _delimited(data, path))
@@ -152,10 +159,18 @@ def _delimited(data: bytes, path: str) -> pd.DataFrame:
     rows = [
         tuple(map(sys.intern, row)) for row in csv.reader(lines, delimiter=separator, skipinitialspace=True)
     ]
-    swallowed = rows[-1][-1] if rows and rows[-1] else ""
-    if "\n" in swallowed and separator in swallowed and not text.rstrip().endswith('"'):
-        raise InputError(f"{path} has a quotation mark that is never closed, in row {len(rows)}.")
+    _check_quotes(rows if '"' in text else [], separator, path)
     return pd.DataFrame(rows, dtype=object)
+
+
+def _check_quotes(rows: list[tuple[str, ...]], separator: str, path: str) -> None:
+    """A stray quotation mark makes one cell of all the rows up to the next one."""
+    width = max(map(len, rows[:_TOP]), default=0)
+    for number, row in enumerate(rows, 1):
+        if "\n" in (text := separator.join(row)):
+            lines = text.splitlines()
+            if width > 1 and sum(line.count(separator) >= width - 1 for line in lines) > 1:
+                raise InputError(f"{path} has a quotation mark that is never closed, in row {number}.")
 
 
 def _numeric(grid: pd.DataFrame) -> pd.DataFrame:
@@ -221,7 +236,7 @@ def _first_row(grid: pd.DataFrame, filled: pd.DataFrame) -> tuple[int, bool]:
     words = as_text(grid.iloc[start]).notna() & ~numeric.iloc[start]
     over_numbers = numeric.iloc[start + 1 :].any() | numeric.iloc[start]
     counts_up = [str(cell) for cell in grid.iloc[start]] == [str(n) for n in range(grid.shape[1])]
-    return start, bool(not numbers[start] or (words & over_numbers).any() or counts_up)
+    return start, bool((words & over_numbers).sum() >= numbers[start] or counts_up)
 
 
 def _names(header: list[Any]) -> list[str]:

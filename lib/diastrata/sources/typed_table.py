@@ -80,7 +80,7 @@ def read_features(path: str, settings: Subpopulations) -> tuple[pd.Series, np.nd
             np.column_stack([v for v, _ in pairs]),
             [f for _, f in pairs],
         )
-    if sum(letters(name) in set(map(_plain, table)) for name in PUBLISHED.values()) < len(PUBLISHED) / 2:
+    if sum(letters(name) in set(map(letters, table)) for name in PUBLISHED.values()) < len(PUBLISHED) / 2:
         raise InputError(
             f"List the type of each feature in {path}, as in --set 'subpopulations.continuous=[age, bmi]'; "
             f"likewise ordinal and nominal. Its columns are {', '.join(table.columns[:60])}."

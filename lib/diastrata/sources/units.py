@@ -27,6 +27,7 @@ TYPICAL = {
 }
 # Below these, a value is far more likely one in the other unit than a true one.
 FLOORS = {("hba1c", "mmol/mol"): 18, ("glucose", "mg/dL"): 30}
+ENOUGH_TO_RANK = 30  # values, before one unit can be said to fit them better than another
 MANY = 5  # fewer values than this cannot condemn a column; each impossible one gets its own reason
 
 
@@ -61,6 +62,8 @@ def choose_unit(variable: Variable, values: np.ndarray, stated: str | None, our_
     distance = {unit: _distance(variable, values, unit) for unit in units}
     typical = [unit for unit in units if distance[unit] <= 1]
     fitting = typical or [unit for unit in units if possible(variable, values, unit).mean() >= 0.5]
+    outdone = len(values) >= ENOUGH_TO_RANK and min(distance.values()) < distance[variable.unit]
+    comfortable = distance[variable.unit] <= 0.6 and not outdone
     if stated is not None:
         if typical and stated not in typical:
             raise InputError(
@@ -68,7 +71,7 @@ def choose_unit(variable: Variable, values: np.ndarray, stated: str | None, our_
                 "Correct the unit, or add `trust: true` if it is right"
             )
         fitting = [stated] if possible(variable, values, stated).mean() >= 0.5 else []
-    elif our_name and variable.unit in fitting and (distance[variable.unit] <= 0.6 or not typical):
+    elif our_name and variable.unit in fitting and (comfortable or not typical):
         fitting = [variable.unit]
     if len(fitting) > 1:
         raise InputError(f"could be in {' or '.join(fitting)}. Say which, with `unit: {fitting[0]}`")

@@ -14,6 +14,7 @@ from diastrata.cohort.eligibility import Rule
 from diastrata.errors import NotApplicable
 from diastrata.methods import cluster_evidence as evidence
 from diastrata.methods import labelling, metrics, strategies
+from diastrata.methods.metrics import KEYS
 from diastrata.methods.resampling import Study, bootstrap, draws, evaluate
 from diastrata.methods.subtypes import FIVE, CentroidRule, five_columns, profiles, sex_numbers
 from diastrata.runtime import frames
@@ -27,7 +28,6 @@ log = logging.getLogger(__name__)
 
 FEWEST_PEOPLE = 60
 USED = ("sex", "age", "glucose", "insulin", "c_peptide", *FIVE, *five_columns("c_peptide")[3:])
-KEYS = ["dataset", "features", "model", "validation"]
 
 
 @dataclass(frozen=True)

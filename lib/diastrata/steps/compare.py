@@ -5,7 +5,7 @@ import pandas as pd
 from diastrata.errors import InputError, NotApplicable
 from diastrata.methods import comparison, metrics
 from diastrata.methods.catalogue import MODELS
-from diastrata.methods.predictors import Labelled, describe, matrix, terms
+from diastrata.methods.predictors import CasesAndControls, describe, matrix, terms
 from diastrata.methods.resampling import cross_validation, evaluate
 from diastrata.runtime.run import Run
 from diastrata.settings.detection import Compare
@@ -61,6 +61,6 @@ def design_of(settings: Compare) -> comparison.Design:
     return comparison.Design(**settings.model_dump(include=set(comparison.Design.__dataclass_fields__)))
 
 
-def _described(people: Labelled) -> pd.DataFrame:
+def _described(people: CasesAndControls) -> pd.DataFrame:
     columns = list(terms(people.predictors))
     return labelled.with_left_out(describe(matrix(people.predictors, columns), columns), people)

@@ -10,24 +10,23 @@ import pandas as pd
 from diastrata.errors import InputError, NotApplicable
 from diastrata.methods import vote
 from diastrata.methods.holdout import held_out
-from diastrata.methods.predictors import Labelled
-from diastrata.methods.resampling import Plan, Study, cross_validation, evaluate, given_folds
+from diastrata.methods.metrics import KEYS
+from diastrata.methods.predictors import CasesAndControls
+from diastrata.methods.resampling import Plan, Study, cross_validation, evaluate, leave_out
 from diastrata.methods.screening import Screening
 from diastrata.runtime import registry
 from diastrata.runtime.run import Run
 from diastrata.scoring.detector import DetectionModel
-from diastrata.steps import labelled
+from diastrata.steps import labelled, lineage
 from diastrata.tables.core import METRICS
 from diastrata.tables.detection import DETECT_FEATURES, DETECT_RESULTS
-
-KEYS = ["dataset", "features", "validation", "model"]
 
 
 @dataclass(frozen=True)
 class Question:
     """One data set and set of features, and the name of its model if that is to be registered."""
 
-    people: Labelled
+    people: CasesAndControls
     features: str
     screening: Screening
     model_name: str | None
@@ -42,7 +41,7 @@ def execute(run: Run) -> None:
     results, features = [], []
     for question in questions:
         own = fitted[(fitted["dataset"] == question.people.name) & (fitted["features"] == question.features)]
-        holdout = own[own["validation"] == "holdout"]
+        holdout = own[own["validation"] == "random_quarter"]
         if holdout.empty:
             raise InputError(f"The detector could not be fitted to {question.people.name}.")
         selections = own.loc[own["validation"].isna(), "selected"].tolist()
@@ -96,19 +95,19 @@ def _studies(run: Run, question: Question) -> list[Study]:
         )
 
     studies = [
-        study("holdout", "a random quarter", screening.splits(1, seed)),
+        study("random_quarter", "a random quarter", screening.splits(1, seed)),
         Study(key, screening.splits(settings.selection_repeats, seed), screening.selection, batch=20),
     ]
     if persons is not None:
         cycles = sorted(set(persons["cycle"]))
         if later := cycles[len(cycles) - min(settings.later_cycles, len(cycles) // 2) :]:
             is_later = persons["cycle"].isin(later).to_numpy()
-            studies.append(study("later_cycles", ", ".join(later), given_folds(~is_later * 1, seed)))
+            studies.append(study("later_cycles", ", ".join(later), leave_out(is_later, seed)))
     if question.model_name:
         fifth = (
             cross_validation(screening.y, 5, seed, groups=screening.groups)
             if persons is None
-            else given_folds(~held_out(persons) * 1, seed)
+            else leave_out(held_out(persons), seed)
         )
         studies.append(study("registered", "the fifth left out", fifth, screening.for_release))
     return studies
@@ -120,7 +119,9 @@ def _register(run: Run, question: Question, rows: pd.DataFrame) -> str | None:
         return None
     name, zeros_missing = question.model_name, run.settings.detect.zeros_missing
     model = DetectionModel.of(detectors.iloc[0], question.people, zeros_missing)
-    version = registry.register(run.settings, run.id, model, name, registry.provenance(run.record))
+    simulated = not run.settings.input and lineage.is_simulated(run)
+    provenance = registry.provenance(run.record) | {"simulated": simulated}
+    version = registry.register(run.settings, run.id, model, name, provenance)
     run.promote(name, version)
     run.note(f"Registered {name}, version {version}. Apply it with `score --model {name}`.")
     return f"{name}/{version}"

@@ -13,11 +13,11 @@ from diastrata.runtime import frames
 from diastrata.runtime.ledger import digest
 from diastrata.runtime.output import Output
 from diastrata.runtime.run import Run
-from diastrata.sources import discovery, own_cohort
+from diastrata.sources import discovery
 from diastrata.sources.simulate.manifest import is_simulated
 from diastrata.tables.core import PARTICIPANTS, RELEASES
 from diastrata.tables.retraining import DRIFT
-from diastrata.variables import VARIABLES
+from diastrata.variables import OWN, VARIABLES
 
 log = logging.getLogger(__name__)
 
@@ -33,13 +33,20 @@ def fingerprints(output: Output, add_to_earlier: bool) -> dict[str, str]:
     """
     settings, last, earlier = output.settings, output.ledger.jobs.get("ingest"), {}
     if add_to_earlier and last and output.exists(PARTICIPANTS.name):
-        rejected = set()
+        rejected: set[str] = set()
         if output.ledger.maker(DRIFT.name) and output.exists(DRIFT.name):
-            rejected = set(output.collect(DRIFT.name).query("passed == False")["release"])
+            failed = output.collect(DRIFT.name).query("passed == False")
+            rejected = {
+                t
+                for t, fingerprint in failed[["release", "fingerprint"]].values
+                if last.inputs.get(t) == fingerprint
+            }
+        for title in sorted(rejected):
+            log.info("%s failed the check for drift, so it is left out unless it is given again.", title)
         earlier = {
             title: fingerprint
             for title, fingerprint in last.inputs.items()
-            if title not in rejected and (not settings.data or title.startswith(f"{own_cohort.SURVEY} "))
+            if title not in rejected and (not settings.data or title.startswith(f"{OWN} "))
         }
     found = {
         r.title: digest([files.fingerprint(uri) for uri in r.files]) for r in discovery.releases(settings)

@@ -10,10 +10,11 @@ import pandas as pd
 from diastrata.cohort import screening
 from diastrata.errors import InputError, NotApplicable
 from diastrata.methods import leakage
-from diastrata.methods.predictors import Labelled, terms
+from diastrata.methods.predictors import CasesAndControls, terms
 from diastrata.runtime.run import Run
 from diastrata.settings.detection import Compare, Detect
-from diastrata.sources.labelled import column_named, read_labelled, tidy, words
+from diastrata.sources.headers import column_named
+from diastrata.sources.labelled import read_labelled, tidy, words
 from diastrata.tables.core import COHORT, RELEASES
 from diastrata.variables import PERSON
 
@@ -28,7 +29,7 @@ OF_GLUCOSE = re.compile(
 )
 
 
-def datasets(run: Run, settings: Compare | Detect, study: str) -> Iterator[Labelled]:
+def datasets(run: Run, settings: Compare | Detect, study: str) -> Iterator[CasesAndControls]:
     """`study` is a survey's target and feature set, as in "undiagnosed/questions"."""
     if bool(run.settings.input) != bool(run.settings.target):
         raise InputError("--input FILE and --target COLUMN go together; give neither to use the surveys.")
@@ -51,14 +52,16 @@ def datasets(run: Run, settings: Compare | Detect, study: str) -> Iterator[Label
         known = [name for name in features if name in rows and rows[name].notna().mean() >= FEWEST_KNOWN]
         predictors = pd.DataFrame({name: tidy(rows[name]) for name in known}, index=rows.index)
         outcome, everyone = rows["has_diabetes"].to_numpy(int), np.arange(len(rows))
-        people = Labelled(f"{survey}/{target}", predictors, outcome, everyone, persons=rows[list(PERSON)])
+        people = CasesAndControls(
+            f"{survey}/{target}", predictors, outcome, everyone, persons=rows[list(PERSON)]
+        )
         try:
             yield _usable(run, settings, people)
         except NotApplicable as reason:
             run.note(f"`{run.record.job}` passes over {reason}")
 
 
-def _own(run: Run, settings: Compare | Detect, path: str, target: str) -> Labelled:
+def _own(run: Run, settings: Compare | Detect, path: str, target: str) -> CasesAndControls:
     positive = None if settings.positive is None else str(settings.positive)
     people, identifiers = read_labelled(path, target, positive, settings.zeros_missing, run.note)
     people = replace(people, groups=leakage.groups(people.predictors, identifiers))
@@ -93,7 +96,7 @@ def _own(run: Run, settings: Compare | Detect, path: str, target: str) -> Labell
     return _usable(run, settings, people)
 
 
-def _usable(run: Run, settings: Compare | Detect, people: Labelled) -> Labelled:
+def _usable(run: Run, settings: Compare | Detect, people: CasesAndControls) -> CasesAndControls:
     varies = {term.column for term in terms(people.predictors)} & set(
         people.predictors.columns[people.predictors.nunique() > 1]
     )
@@ -111,7 +114,7 @@ def _usable(run: Run, settings: Compare | Detect, people: Labelled) -> Labelled:
     return people
 
 
-def _check_size(people: Labelled) -> None:
+def _check_size(people: CasesAndControls) -> None:
     controls, cases = (len(np.unique(people.groups[people.outcome == label])) for label in (0, 1))
     if min(controls, cases) < FEWEST:
         raise NotApplicable(
@@ -120,7 +123,7 @@ def _check_size(people: Labelled) -> None:
         )
 
 
-def with_left_out(features: pd.DataFrame, people: Labelled) -> pd.DataFrame:
+def with_left_out(features: pd.DataFrame, people: CasesAndControls) -> pd.DataFrame:
     unused = [{"feature": name, "left_out": reason} for name, reason in people.left_out.items()]
     return pd.DataFrame([*features.to_dict("records"), *unused]).assign(dataset=people.name)
 

@@ -18,7 +18,7 @@ from diastrata.methods.integrated import IntegratedRule
 from diastrata.methods.measured import INSULIN_RELATED, hide, without_imputed
 from diastrata.methods.resampling import Study, cross_validation, evaluate
 from diastrata.methods.subtype_models import fit_models
-from diastrata.methods.subtypes import SUBTYPES, CentroidRule, five_columns
+from diastrata.methods.subtypes import SUBTYPES, CentroidRule, five_columns, rules_of
 from diastrata.methods.uncertainty import decide
 from diastrata.runtime import frames
 from diastrata.runtime.run import Run
@@ -29,7 +29,7 @@ from diastrata.sources.layout import surveys
 from diastrata.tables import outcomes as tables
 from diastrata.tables.core import COHORT, METRICS
 from diastrata.tables.study import CENTROIDS, SUBTYPES_TABLE
-from diastrata.variables import PERSON
+from diastrata.variables import OWN, PERSON
 
 SMALLEST_GROUP = 10
 FEWEST_PAIRS = 100
@@ -89,8 +89,7 @@ def _subtyped(run: Run, eligible: DataFrame) -> tuple[Subtyped, IntegratedRule]:
 
 def _labelling(run: Run) -> tuple[str, CentroidRule] | None:
     wanted = run.settings.outcomes.labelling
-    centroids = run.collect(CENTROIDS).groupby("labelling") if run.has(CENTROIDS) else ()
-    rules = {str(name): CentroidRule.from_frame(rows) for name, rows in centroids}
+    rules = rules_of(run.collect(CENTROIDS)) if run.has(CENTROIDS) else {}
     rules = {name: rule for name, rule in rules.items() if rule.names == SUBTYPES}
     if wanted and wanted not in rules:
         usable = ", ".join(rules) or "none"
@@ -186,7 +185,7 @@ def _survival(run: Run, data: Subtyped) -> None:
 
 def _consistency(run: Run, eligible: DataFrame, data: Subtyped) -> None:
     options, seed = run.settings.outcomes, run.settings.seed
-    if "own" not in set(data.labelled.people["survey"]):
+    if OWN not in set(data.labelled.people["survey"]):
         return
     as_prepared = Prepare(**run.output.ledger.jobs["prepare"].settings["prepare"])
     later = run.sample(later_visit(eligible, options.visit_years, as_prepared), options.fit_rows)

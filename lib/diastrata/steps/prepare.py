@@ -13,9 +13,8 @@ from diastrata.methods import imputation
 from diastrata.methods.resampling import evaluate
 from diastrata.runtime import frames
 from diastrata.runtime.run import Run
-from diastrata.sources import own_cohort
 from diastrata.tables.core import COHORT, COHORT_FLOW, DIABETES_CRITERIA, METRICS, PARTICIPANTS, RELEASES
-from diastrata.variables import INDICES, PERSON
+from diastrata.variables import INDICES, OWN, PERSON
 from diastrata.variables.nfhs import NFHS
 
 log = logging.getLogger(__name__)
@@ -31,14 +30,14 @@ def execute(run: Run) -> None:
         adults = participants.where(F.col("survey").isin(clinical) & adult[1]).drop(*(v.name for v in NFHS))
         excluding = eligibility.rules(options)
         people = _prepared(run, adults)
-        if (releases["survey"] == own_cohort.SURVEY).sum() > 1:
+        if (releases["survey"] == OWN).sum() > 1:
             people = people.withColumn("repeated", eligibility.repeated())
             excluding.append(("Not in another of your tables", ~F.col("repeated")))
         parts.append(people.withColumn("exclusion", eligibility.first_broken(excluding)).drop("repeated"))
         rules |= {survey: [text for text, _ in (adult, *excluding)] for survey in clinical}
     if "nfhs" in everyone:
         people = nfhs.derive(participants.where(F.col("survey") == "nfhs"), run.settings)
-        excluding = nfhs.rules(people, run.settings)
+        excluding = nfhs.rules(people)
         flags = {"exclusion": eligibility.first_broken(excluding), "imputed": F.array()}
         parts.append(people.withColumns(flags))
         rules["nfhs"] = [text for text, _ in excluding]
@@ -78,7 +77,7 @@ def _prepared(run: Run, adults: DataFrame) -> DataFrame:
                 run.write(METRICS, errors.dropna(subset="metric").assign(dataset="cohort", resamples=1))
     if options.undiagnosed_onset == "age":
         # In a survey, no answer means no known diagnosis. In a clinic's table it is only a gap.
-        undiagnosed = ~F.coalesce("diagnosed", F.col("survey") == own_cohort.SURVEY)
+        undiagnosed = ~F.coalesce("diagnosed", F.col("survey") == OWN)
         found_here = F.when(undiagnosed & F.col("diabetes_by").isNotNull(), F.col("age"))
         people = people.withColumn("age_at_diagnosis", F.coalesce("age_at_diagnosis", found_here))
     kept = {*people.columns, *(index.name for index in INDICES), "has_diabetes", "imputed"}

@@ -7,18 +7,17 @@ import numpy as np
 import pandas as pd
 
 from diastrata.cohort import members
-from diastrata.errors import NotApplicable
+from diastrata.errors import InputError, NotApplicable
 from diastrata.methods import drift, metrics
 from diastrata.methods.resampling import Row
 from diastrata.methods.subtype_models import HIDDEN, Labelled, single_split
 from diastrata.methods.subtypes import SUBTYPES
-from diastrata.runtime import frames, registry, tracking
+from diastrata.runtime import frames
 from diastrata.runtime.ledger import Record
 from diastrata.runtime.output import Output
 from diastrata.runtime.run import Run
 from diastrata.scoring.model import Loaded
 from diastrata.scoring.subtypes import SubtypeModel
-from diastrata.settings import Settings
 from diastrata.steps import lineage, train
 from diastrata.tables.core import METRICS
 from diastrata.tables.retraining import DRIFT, GATES
@@ -26,14 +25,9 @@ from diastrata.tables.retraining import DRIFT, GATES
 log = logging.getLogger(__name__)
 
 
-def champion_of(settings: Settings) -> Loaded | None:
-    exists = registry.aliased(settings, settings.train.model_name)
-    return registry.load(settings, tracking.CHAMPION) if exists else None
-
-
 def has_nothing_new(intended: Record, output: Output) -> bool:
     """Whether the champion was made by this code, with these settings, from today's tables."""
-    if not (champion := champion_of(output.settings)):
+    if not (champion := lineage.champion(output.settings)):
         return False
     made = champion.provenance
     same_data = all(
@@ -44,7 +38,7 @@ def has_nothing_new(intended: Record, output: Output) -> bool:
 
 
 def execute(run: Run) -> None:
-    champion, options = champion_of(run.settings), run.settings.train
+    champion, options = lineage.rival(run), run.settings.train
     try:
         labellings = train.read_labellings(run)
     except NotApplicable:
@@ -53,6 +47,10 @@ def execute(run: Run) -> None:
         labellings = {}
     name = champion.provenance["labelling"] if champion else train.largest(labellings)
     data, gates, version = labellings.get(name), [], None
+    if champion and lineage.is_simulated(run) and not champion.provenance["simulated"]:
+        raise InputError(
+            "The data is simulated, and the champion is of real people. Choose another --output."
+        )
     if champion:
         shifts = pd.DataFrame(_drift(run, champion, data), columns=frames.names(DRIFT))
         run.write(DRIFT, shifts)
@@ -88,16 +86,17 @@ def _drift(run: Run, champion: Loaded, data: Labelled | None) -> Iterator[Row]:
     for release, fingerprint in lineage.releases(run).items():
         if known["releases"].get(release) == fingerprint:
             continue
+        whose = {"release": release, "fingerprint": fingerprint}
         batch = lineage.watched(run, members.release() == release)
         for row in drift.drift(known["reference"], batch, options.largest_shift, options.largest_decay):
-            yield {"release": release, **row}
+            yield whose | dict(row)
         if data and (new := (data.people["survey"] + " " + data.people["cycle"] == release).to_numpy()).any():
             shares = (
                 np.bincount(_likeliest(champion.model, data.rows(new)), minlength=len(SUBTYPES)) / new.sum()
             )
             for subtype, share in zip(SUBTYPES, shares, strict=True):
                 values = {"reference": known["shares"][subtype], "observed": share, "people": new.sum()}
-                yield {"release": release, "measure": "share", "variable": subtype, **values}
+                yield whose | {"measure": "share", "variable": subtype, **values}
 
 
 def _contest(

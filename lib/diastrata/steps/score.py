@@ -39,11 +39,16 @@ def execute(run: "Run") -> None:
 
 
 def _on_this_machine(settings: Settings, loaded: Loaded, source: str, target: str) -> None:
-    if files.exists(target) and not _was_scored(target):
+    folder, _, name = files.absolute(target).rpartition("/")
+    receipt = f"{folder}/.{name}.diastrata"
+    if files.exists(target) and not (
+        files.exists(receipt) and files.read(receipt).decode() == files.fingerprint(target)
+    ):
         raise InputError(f"{target} exists and is not as `score` left it. Move it, or choose another --to.")
     cells = read_cells(source)
     scored = apply(cells, loaded, settings.columns)
     write_table(scored, target, own=cells.shape[1])
+    files.write(receipt, files.fingerprint(target).encode())
 
     added = scored.iloc[:, cells.shape[1] :]
     if renamed := [name for name in added if name.endswith(SUFFIX)]:
@@ -55,15 +60,6 @@ def _on_this_machine(settings: Settings, loaded: Loaded, source: str, target: st
     for column, prefix in {"subtype": "", "reason": "not scored, "}.items():
         for text, count in added[column].value_counts().items() if column in added else ():
             log.info("  %9s  %s%s", f"{count:,}", prefix, text)
-
-
-def _was_scored(path: str) -> bool:
-    system, place = files.locate(path)
-    try:
-        last = list(read_cells(path).columns[-3:]) if system.isfile(place) else []
-    except InputError:
-        return False
-    return [name.replace(SUFFIX, "") for name in last] == ["reason", "model", "model_version"]
 
 
 def _on_spark(run: "Run", loaded: Loaded, source: str, layout: str, target: str) -> None:

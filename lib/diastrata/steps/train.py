@@ -11,7 +11,7 @@ from diastrata.methods.forest_insight import insights
 from diastrata.methods.forests import ROUTINE, Effort, class_numbers
 from diastrata.methods.holdout import held_out
 from diastrata.methods.measured import without_imputed
-from diastrata.methods.resampling import Plan, Row, Study, cross_validation, evaluate
+from diastrata.methods.resampling import Row, Study, cross_validation, evaluate, leave_out
 from diastrata.methods.subtype_models import (
     CROSS_VALIDATION,
     Labelled,
@@ -23,7 +23,7 @@ from diastrata.methods.subtype_models import (
     judged_folds,
     predictions,
 )
-from diastrata.methods.subtypes import SUBTYPES, CentroidRule, five_columns
+from diastrata.methods.subtypes import SUBTYPES, rules_of
 from diastrata.runtime import registry
 from diastrata.runtime.run import Run
 from diastrata.scoring.subtypes import CONTEXT, SubtypeModel, fully_measured
@@ -64,7 +64,7 @@ def execute(run: Run) -> None:
     run.write(TRAIN_RESAMPLES, values.drop(columns="people"))
 
     version = register(run, model, winner, main, labellings[main], replaces=None)
-    if is_first := registry.aliased(run.settings, settings.model_name) is None:
+    if is_first := lineage.rival(run) is None:
         run.promote(settings.model_name, version)
     role = "the champion" if is_first else "not the champion, which only `retrain` replaces"
     run.note(f"Registered {winner} as {settings.model_name} version {version}: {role}.")
@@ -80,7 +80,7 @@ def read_labellings(run: Run) -> dict[str, Labelled]:
     settings = run.settings.train
     centroids = run.collect(CENTROIDS)
     cohort, subtypes = run.read(COHORT), run.read(SUBTYPES_TABLE)
-    rules = {str(name): CentroidRule.from_frame(rows) for name, rows in centroids.groupby("labelling")}
+    rules = rules_of(centroids)
     if unknown := set(settings.labellings or ()) - rules.keys():
         raise InputError(
             f"train.labellings: there is no {', '.join(sorted(unknown))}, only {', '.join(rules)}."
@@ -96,9 +96,7 @@ def read_labellings(run: Run) -> dict[str, Labelled]:
             lack = f"four named subtypes of {FEWEST_OF_A_SUBTYPE} or more people"
             run.note(f"No model is trained on {name}: it lacks {lack}.")
             continue
-        # A labelling that was made from imputed values is defined by them.
-        defining = [*five_columns(rule.hormone), "glucose", rule.hormone]
-        labellings[name] = Labelled(without_imputed(people, keep=defining), truth, rule)
+        labellings[name] = Labelled(without_imputed(people, keep=rule.defined_by), truth, rule)
     if not labellings:
         raise NotApplicable("No labelling has enough people of all four subtypes to train on.")
     return labellings
@@ -152,22 +150,18 @@ def _studies(run: Run, labellings: dict[str, Labelled], main: str) -> Iterator[S
     if "rf15" in settings.models:
         data = labellings[main]
         fit = partial(insights, data, effort(settings), settings.undecidable_below, settings.map_people)
-        yield Study({"dataset": main, "validation": None}, _split(held_out(data.people), seed), fit)
+        yield Study({"dataset": main, "validation": None}, leave_out(held_out(data.people), seed), fit)
     for name, data in labellings.items():
         plans = {
             CROSS_VALIDATION: (data, cross_validation(data.truth, settings.folds, seed, settings.repeats))
         }
         if (later := _later_cycles(run, name, data)) is not None:
-            plans["held_out_cycles"] = data, _split(later, seed)
+            plans["later_cycles"] = data, leave_out(later, seed)
         if external is not None and (both := _followed_by(run, name, data, external)):
-            plans["external_cohort"] = both, _split(np.arange(len(both.truth)) >= len(data.truth), seed)
+            plans["external_cohort"] = both, leave_out(np.arange(len(both.truth)) >= len(data.truth), seed)
         for validation, (people, plan) in plans.items():
             fit = partial(predictions, settings.models, people, effort(settings))
             yield Study({"dataset": name, "validation": validation}, plan, fit, batch=1)
-
-
-def _split(test: np.ndarray, seed: int) -> Plan:
-    return Plan(1, seed, lambda _number, _random: np.where(test, 0, 1))
 
 
 def _later_cycles(run: Run, name: str, data: Labelled) -> np.ndarray | None:

@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 FEWEST_PEOPLE = 50
 # A rare variable may be known for only a few of a labelling's people, so more are drawn than one scheme takes.
 OVERSAMPLING = 20
-VARIABLES = sorted({name for names in SCHEMES.values() for name in names})
+INPUTS = sorted({name for names in SCHEMES.values() for name in names})
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ def _problems(run: Run, labelled: DataFrame, specs: dict[str, Labelling]) -> Ite
             *PERSON,
             "sex",
             "subtype",
-            *members.measured(VARIABLES, spec.use_imputed),
+            *members.measured(INPUTS, spec.use_imputed),
         ]
         people = run.sample(
             labelled.where(F.col("labelling") == name).select(*columns), OVERSAMPLING * options.fit_rows
@@ -149,7 +149,7 @@ def _vote(run: Run, eligible: DataFrame, specs: dict[str, Labelling], judged: li
         run.written(VOTES).groupBy([c for c in frames.names(VOTES) if c not in PERSON]).count().toPandas()
     )
     for name, own in counts.groupby("labelling"):
-        run.write(METRICS, pd.DataFrame(scheme_vote.tallies(own)).assign(dataset=name, validation="hold_out"))
+        run.write(METRICS, pd.DataFrame(scheme_vote.tallies(own)).assign(dataset=name, validation="vote"))
 
 
 def _ballots(run: Run, name: str, voters: list[Judged], people: DataFrame) -> DataFrame:

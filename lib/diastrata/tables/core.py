@@ -4,9 +4,13 @@ from diastrata.tables.declaration import KEY, Table, columns_of
 from diastrata.variables import INGESTED, VARIABLES
 
 # A user's own outcomes, by name: years of follow-up, and whether the event ended it. Then their repeat visits.
-OWN_OUTCOMES = (
-    "follow_up map<string,double>, events map<string,boolean>, later_visits array<map<string,double>>"
-)
+OVER_TIME = {
+    "follow_up": "map<string,double>",
+    "events": "map<string,boolean>",
+    "later_visits": "array<map<string,double>>",
+}
+OWN_OUTCOMES = ", ".join(map(" ".join, OVER_TIME.items()))
+
 
 PARTICIPANTS = Table(
     "participants",
@@ -50,7 +54,8 @@ METRICS = Table(
 RUNS = Table(
     "runs",
     "",
-    "A job's run. `settings`, `inputs` (file fingerprints), `read` (table versions) and `versions` are JSON.",
+    "A job's run: succeeded, skipped or failed. "
+    "`settings`, `inputs` (file fingerprints), `read` (table versions) and `versions` are JSON.",
     "run_id string, job string, status string, error string, version string, settings string, inputs string, "
     "read string, versions string, notes array<string>, failed_fits int, started timestamp, seconds double, "
     "format_version int",

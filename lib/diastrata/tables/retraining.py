@@ -6,7 +6,8 @@ DRIFT = Table(
     "drift",
     "retrain",
     "A median, correlation or subtype share in a release that is new to the champion, beside the champion's own.",
-    "release string, measure string, variable string, reference double, observed double, distance double, "
+    "release string, fingerprint string, measure string, variable string, "
+    "reference double, observed double, distance double, "
     "allowed double, people bigint, passed boolean",
 )
 GATES = Table(

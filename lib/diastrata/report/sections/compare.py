@@ -101,7 +101,6 @@ def _charts(name: str, folds: pd.DataFrame, folded: bool) -> Iterator[Chart]:
             )
         axes.set_xticks(range(len(classifiers)), classifiers, rotation=45, ha="right", fontsize=8)
         axes.set_yticks(range(len(selectors)), selectors, fontsize=8)
-        axes.grid(False)
 
     figure, (axes,) = panels(height=1.2 + 0.3 * len(selectors))
     surface(axes, summaries["auroc", "mean"], "auroc", 3)
@@ -126,7 +125,7 @@ def _charts(name: str, folds: pd.DataFrame, folded: bool) -> Iterator[Chart]:
         axes.plot(mean, classifiers, "o", color=PALETTE[0], markersize=3.5, label="Mean")
         axes.set_xlabel(label)
         axes.invert_yaxis()
-    figure.legend(*grid[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False)
+    figure.legend(*grid[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
     yield Chart(f"Each measure over folds, averaged over subsets: {name}.", figure, folded=True)
 
 

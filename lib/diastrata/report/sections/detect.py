@@ -39,7 +39,7 @@ FEATURES = {
     "clinical": "from questions, examination and other blood tests",
     "columns": "from its own columns",
 }
-VALIDATIONS = ("later_cycles", "holdout", "registered")  # the sternest first
+VALIDATIONS = ("later_cycles", "random_quarter", "registered")  # the sternest first
 COUNTS = ["true_positives", "false_negatives", "false_positives", "true_negatives"]
 QUESTION = ["dataset", "features"]
 
@@ -133,7 +133,7 @@ def _curves(rows: pd.DataFrame) -> Any:
     for axes in (roc, calibration):
         axes.axline((0, 0), slope=1, color=GREY, linewidth=0.8, linestyle=":")
     roc.set(xlabel="1 − specificity", ylabel="Sensitivity")
-    roc.legend(loc="lower right", frameon=False)
+    roc.legend(loc="lower right")
     calibration.set(xlabel="Predicted probability", ylabel="Share with diabetes")
     return figure
 
@@ -158,10 +158,9 @@ def _features(name: str, features: pd.DataFrame) -> Iterator[Grid | Chart]:
 
     figure, (axes,) = panels(height=5.6)
     image = axes.imshow(np.vstack(used["correlations"]), cmap="RdBu_r", vmin=-1, vmax=1)
-    text = {"fontsize": min(8, 250 / len(labels)), "parse_math": False}
+    text = {"fontsize": min(8, 250 / len(labels))}
     axes.set_xticks(range(len(labels) + 1), [*labels, "Target"], rotation=90, **text)
     axes.set_yticks(range(len(labels)), labels, **text)
-    axes.grid(False)
     figure.colorbar(image, label="Pearson's r", shrink=0.7)
     yield Chart(f"Correlations: {name}.", figure, folded=True)
 

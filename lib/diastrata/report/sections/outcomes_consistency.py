@@ -10,6 +10,7 @@ from diastrata.report.parts import Chart, Grid, Section, colour, panels, with_in
 from diastrata.report.results import Results
 from diastrata.tables.core import RELEASES
 from diastrata.tables.outcomes import TRANSITIONS
+from diastrata.variables import OWN
 
 MODELS = {("kmeans", MEASURED): "k-means at each visit", ("snnn", MEASURED): "SNNN"} | {
     (model, features): LABELS[model] + remark
@@ -56,7 +57,7 @@ def section(results: Results) -> Section | None:
         )
         for metric in ("consistency", "consistency_when_decided")
     )
-    simulated = releases is not None and releases.loc[releases["survey"] == "own", "simulated"].any()
+    simulated = releases is not None and releases.loc[releases["survey"] == OWN, "simulated"].any()
     return Section(
         "Consistency over time",
         f"Of {drawn[order[0]]['people'].sum():,} {'simulated ' * bool(simulated)}people seen again after a "

@@ -6,17 +6,12 @@ from diastrata.methods.strategies import DESCRIPTIONS, RECENT_YEARS
 from diastrata.methods.subtypes import SUBTYPES
 from diastrata.report.parts import Chart, Grid, Section, counted, number
 from diastrata.report.results import Results
-from diastrata.report.sections.subtypes import BOXES, box_plots
+from diastrata.report.sections.subtypes import BOXES, INDICES, box_plots
 from diastrata.tables.study import SUBTYPE_PROFILES
 
 STAGES = {
     "D2": f"First stage (diagnosed within {RECENT_YEARS} years)",
     "D1": "Second stage (everyone with C-peptide)",
-}
-INDICES = {
-    "silhouette": "Silhouette",
-    "davies_bouldin": "Davies-Bouldin",
-    "calinski_harabasz": "Calinski-Harabasz",
 }
 AGREEMENT = {"ari": "ARI", "ami": "AMI", "fowlkes_mallows": "Fowlkes-Mallows"}
 

@@ -29,6 +29,11 @@ KEY = (
     "mild age-related. A labelling is one clustering, named here for the hormone or data set behind it."
 )
 BOXES = "Boxes span the quartiles; whiskers, the 5th to 95th percentiles."
+INDICES = {
+    "silhouette": "Silhouette",
+    "davies_bouldin": "Davies-Bouldin",
+    "calinski_harabasz": "Calinski-Harabasz",
+}
 CLEARLY_APART = 0.05  # of silhouette, over that of cluster-free data
 
 
@@ -168,12 +173,7 @@ def _evidence_for_k(estimates: pd.DataFrame) -> Figure:
 
 
 def _indices(estimates: pd.DataFrame) -> pd.DataFrame:
-    titles = {
-        "silhouette": "Silhouette",
-        "davies_bouldin": "Davies-Bouldin",
-        "calinski_harabasz": "Calinski-Harabasz",
-        "all_named": "All four named (share)",
-    }
+    titles = INDICES | {"all_named": "All four named (share)"}
     whole = estimates[(estimates["model"] == "kmeans") & estimates["subgroup"].isna()]
     rows = whole.pivot(index=["dataset", "features"], columns="metric", values="estimate").reindex(
         columns=titles

@@ -41,7 +41,7 @@ NAMES = {
     **LABELS,
     HIDDEN: "hidden",
     MEASURED: "measured",
-    "held_out_cycles": "Held-out cycles",
+    "later_cycles": "Held-out cycles",
     "external_cohort": "External cohort",
     "hold_out": "Fixed 20% hold-out",
 }
@@ -230,12 +230,10 @@ def _omission(points: pd.DataFrame) -> Chart:
 def _proximity(cells: pd.DataFrame) -> Chart:
     figure, axes = panels(2, height=4)
     for (series, rows), axis in zip(cells.groupby("series", sort=False), axes, strict=True):
-        for place, name in enumerate((*SUBTYPES, UNDECIDABLE)):
+        for name in (*SUBTYPES, UNDECIDABLE):
             if len(own := rows[rows["label"] == name]):
                 sizes = 20 + 200 * own["people"].astype(float) / cells["people"].max()
-                # Each label has its own corner of a cell, so that none hides another.
-                across, up = own["x"] + 0.3 * (place % 3), own["y"] + 0.3 * (place // 3)
-                axis.scatter(across, up, s=sizes, color=colour(name), label=name, alpha=0.85)
+                axis.scatter(own["x"], own["y"], s=sizes, color=colour(name), label=name, alpha=0.85)
         axis.set(title=f"Coloured by {series}", xlabel="UMAP 1", ylabel="UMAP 2", xticks=[], yticks=[])
         axis.legend(
             markerscale=0.6,

@@ -11,7 +11,7 @@ GROUPS = {"people": "Both sexes", "people_female": "Women", "people_male": "Men"
 
 
 def section(results: Results) -> Section | None:
-    estimates = results.metrics("validate").query("validation == 'hold_out'")
+    estimates = results.metrics("validate").query("validation == 'vote'")
     if estimates.empty:
         return None
     parts: list[Grid | Chart | str] = []

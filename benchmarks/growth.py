@@ -1,0 +1,63 @@
+"""Each job's time and memory at about 1,000 people, at the paper's size and at ten times that, on simulated files.
+
+    python benchmarks/growth.py [SIZE ...]
+
+A size is a multiple of the real NHANES, NHANES III and ENSANUT. Resampling is cut down by the quick
+profile, since its cost does not grow with the rows; the samples for fitting keep their default sizes.
+"""
+
+import resource
+import sys
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+from study import table, timed
+
+from diastrata import pipeline
+from diastrata.runtime.session import session
+from diastrata.settings.loading import load
+from diastrata.steps import PIPELINE
+
+DEFAULTS = load()
+FULL_SAMPLES = [f"{job}.fit_rows={getattr(DEFAULTS, job).fit_rows}" for job in ("prepare", "detect")]
+
+
+def seconds(size):
+    with tempfile.TemporaryDirectory() as folder:
+        chosen = [
+            *FULL_SAMPLES,
+            f"simulate.size={size}",
+            "simulate.surveys=[nhanes,nhanes3,ensanut]",
+            "skip_impossible=true",
+        ]
+        settings = load(["quick"], chosen, data=f"{folder}/data", output=folder)
+        pipeline.execute("simulate", settings)
+        times = {
+            job: timed(pipeline.execute, job, settings)[0]
+            for job in (*PIPELINE, "report")
+            if job != "subpopulations"
+        }
+        return pd.Series(times, name=f"{table(folder, 'releases')['people'].sum():,} people")
+
+
+def main(sizes):
+    java = session(DEFAULTS).sparkContext._gateway.proc.pid
+    seconds(sizes[0])  # imports, compilation and the JVM's warm-up
+    times = pd.concat(map(seconds, sizes), axis=1)
+    print(
+        "seconds, with Spark already started:",
+        times.assign(growth=times.iloc[:, -1] / times.iloc[:, -2]).round(1),
+        sep="\n",
+    )
+    peak = next(
+        int(line.split()[1])
+        for line in Path(f"/proc/{java}/status").read_text().splitlines()
+        if "VmHWM" in line
+    )
+    python = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    print(f"driver's peak memory: {peak / 2**20:.1f} GB in Java, {python / 2**20:.1f} GB in Python")
+
+
+if __name__ == "__main__":
+    main([float(size) for size in sys.argv[1:]] or [0.005, 1, 10])
