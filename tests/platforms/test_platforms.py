@@ -16,7 +16,8 @@ import pandas as pd
 import pytest
 from deltalake import DeltaTable
 
-from diastrata.runtime import delta_jars, session
+from diastrata.runtime import delta_jars, registry, session
+from diastrata.settings import Settings
 from diastrata.steps import PIPELINE
 
 pytestmark = pytest.mark.platform
@@ -218,3 +219,22 @@ def test_the_notebooks_run_on_the_demos_output(tmp_path):
     for notebook in sorted(shutil.copytree(ROOT / "notebooks", tmp_path / "notebooks").glob("*.ipynb")):
         subprocess.check_call([Path(sys.executable).with_name("jupyter-execute"), notebook])
     assert "The A labelling" in (tmp_path / "output/paper/report.html").read_text()
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can mount a small disk")
+def test_a_full_disk_is_one_line_and_leaves_the_tables_and_the_champion(folder):
+    disk = folder / "disk"
+    disk.mkdir()
+    subprocess.check_call(["mount", "-t", "tmpfs", "-o", "size=64m", "none", disk])
+    try:
+        command = [SCRIPT, "retrain", "--data", folder / "data", "--output", disk, *SMALL]
+        subprocess.check_call(command)
+        before = results(disk)
+        (disk / "ballast").write_bytes(bytes(shutil.disk_usage(disk).free - 200_000))
+        ended = subprocess.run([*command, "--set=seed=1"], capture_output=True, text=True)
+        assert ended.returncode == 1 and "Traceback" not in ended.stdout + ended.stderr
+        assert "error: The disk is full" in ended.stdout
+        pd.testing.assert_frame_equal(results(disk)["cohort"], before["cohort"])
+        assert registry.aliased(Settings(output=str(disk)), "diastrata_subtypes") == "1"
+    finally:
+        subprocess.check_call(["umount", "--lazy", disk])
