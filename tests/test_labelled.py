@@ -65,7 +65,7 @@ def test_a_target_that_could_be_read_two_ways_is_refused(tmp_path, values):
 def test_the_positive_value_can_be_named_and_a_wrong_target_lists_the_columns(tmp_path):
     path = saved(tmp_path, age=[50, 40, 60], status=[1, 2, 1])
     assert read(path, "status", positive="2").outcome.tolist() == [0, 1, 0]
-    with pytest.raises(InputError, match="include status"):
+    with pytest.raises(InputError, match="nearest: status"):
         read(path, "stats")
 
 

@@ -73,7 +73,14 @@ def test_planted_hazards_shares_and_steady_subtypes_are_found(spark, tmp_path):
     results = Results(lambda t: table(t.name) if output.exists(t.name) else None, estimates, record.settings)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(page, "SECTIONS", [name for name in page.SECTIONS if name.startswith("outcomes")])
-        about = {"version": "", "date": "", "simulated": "", "notes": [], "runs": pd.DataFrame()}
+        about = {
+            "version": "",
+            "date": "",
+            "simulated": "",
+            "warnings": [],
+            "notes": [],
+            "runs": pd.DataFrame(),
+        }
         html = page.render(results, about).decode()
     assert all(text in html for text in ("Characteristics", "NHANES III", "&lt;b&gt;eye", "seen again"))
     assert "<b>eye" not in html

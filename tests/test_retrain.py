@@ -1,8 +1,10 @@
 """One clinic's life with `retrain`: the tests run in order, on one output."""
 
 import logging
+from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from diastrata import pipeline
@@ -11,6 +13,7 @@ from diastrata.runtime import registry
 from diastrata.runtime.output import Output
 from diastrata.settings.loading import load
 from diastrata.sources.simulate.people import draw
+from diastrata.steps import lineage
 
 HEADERS = {"glucose": "glucose (mmol/L)", "insulin": "insulin (pmol/L)", "hba1c": "hba1c (%)"}
 
@@ -64,6 +67,20 @@ def test_a_good_batch_is_added_without_the_bad_one_and_its_challenger_wins(clini
     clinic("report")
     with open(f"{output.folder}/report.html", encoding="utf-8") as report:
         assert "Version 3 passed every gate" in report.read()
+
+
+def test_the_demo_leaves_real_results_alone(clinic):
+    with pytest.raises(InputError, match="holds results on real data"):
+        clinic("demo")
+
+
+def test_a_champion_of_simulated_people_is_no_rival_to_a_model_of_real_ones(monkeypatch):
+    monkeypatch.setattr(lineage, "champion", lambda _: SimpleNamespace(provenance={"simulated": True}))
+    for data_is_simulated in (True, False):
+        run = SimpleNamespace(
+            settings=None, collect=lambda _, s=data_is_simulated: pd.DataFrame({"simulated": [s]})
+        )
+        assert bool(lineage.rival(run)) == data_is_simulated
 
 
 def test_rollback_goes_to_the_last_champion_and_stays_there(clinic):

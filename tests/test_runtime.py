@@ -13,7 +13,7 @@ from deltalake import DeltaTable
 
 from diastrata import files, pipeline
 from diastrata.cli import main
-from diastrata.errors import InputError
+from diastrata.errors import InputError, NotApplicable
 from diastrata.methods.resampling import Study, draws, evaluate
 from diastrata.runtime import delta_jars, lock, stores
 from diastrata.runtime.output import Output
@@ -124,6 +124,17 @@ def test_a_table_that_is_no_longer_made_is_emptied(job):
     assert seeds(job("prepare", lambda run: run.write(LEFT, pd.DataFrame({"seed": [2]})))) == [[2], []]
 
 
+def test_a_job_that_the_data_no_longer_allows_is_skipped_and_its_tables_emptied(job):
+    def impossible(run):
+        write_both(run)
+        raise NotApplicable("There is nobody.")
+
+    job("prepare", write_both, "seed=1")
+    output = job("prepare", impossible, "skip_impossible=true")
+    assert seeds(output) == [[], []] and output.collect("metrics")["estimate"].tolist() == [1]
+    assert sorted(output.collect("runs")["status"]) == ["skipped", "succeeded"]
+
+
 def test_other_peoples_files_are_left_alone(job, tmp_path):
     for path in ("tables/left_hand/mine.parquet", "report.html"):
         files.write(f"{tmp_path}/theirs/{path}", b"mine")
@@ -187,8 +198,11 @@ def test_a_lease_in_object_storage_excludes_others_until_it_expires(monkeypatch)
     with lock.exclusive("memory://out", 0), pytest.raises(InputError), lock.exclusive("memory://out", 0):
         pass
     files.write("memory://out/lock", b"someone 0")
-    with lock.exclusive("memory://out", 0):
-        assert not files.read("memory://out/lock").startswith(b"someone")
+    with lock.exclusive("memory://out", 0) as still_ours:
+        assert still_ours()
+        files.write("memory://out/lock", b"usurper 0")
+        assert not still_ours()
+    assert files.read("memory://out/lock") == b"usurper 0"
 
 
 def test_remote_paths(monkeypatch):

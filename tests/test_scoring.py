@@ -166,7 +166,7 @@ def test_the_command_reads_a_spreadsheets_units_and_starts_neither_spark_nor_mlf
         [sys.executable, "-c", code, *arguments], cwd=tmp_path, capture_output=True, text=True
     )
     assert done.stdout.strip() == "set()" and "mmol/mol (from its values)" in done.stderr
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["in.csv", "out.csv"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == [".out.csv.diastrata", "in.csv", "out.csv"]
     scored = read_table(tmp_path / "out.csv")
     assert scored["Patient"].equals(PEOPLE["person_id"]) and scored["subtype"].equals(
         assign_subtypes(PEOPLE)["subtype"]
@@ -180,6 +180,9 @@ def test_the_command_overwrites_only_its_own_output(tmp_path, capsys, suffix):
     for _ in range(2):
         main(["score", "--input", str(source), "--to", str(target)])
     pd.testing.assert_frame_equal(read_table(target)[list(PEOPLE)], PEOPLE.head(20), check_dtype=False)
+    target.write_bytes(target.read_bytes() + b"\n")  # any edit
+    with pytest.raises(SystemExit):
+        main(["score", "--input", str(source), "--to", str(target)])
     target.write_text("my,notes\n1,2\n")
     for other in (target, source):
         with pytest.raises(SystemExit):

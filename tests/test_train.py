@@ -78,7 +78,7 @@ def test_train_registers_the_winner_and_crowns_only_the_first(tmp_path, monkeypa
     people = with_homa2(PEOPLE, "c_peptide").assign(survey="own", cycle=np.tile(["2020", "2021"], 350))
     data = Labelled(people, class_numbers(ANDIS.label(people)), ANDIS)
     monkeypatch.setattr(train, "read_labellings", lambda run: {"c_peptide": data})
-    monkeypatch.setattr(train.lineage, "of_data", lambda run: {})
+    monkeypatch.setattr(train.lineage, "of_data", lambda run: {"simulated": False})
     clinic(150, seed=5).to_csv(external := tmp_path / "external.csv", index=False)
     few = {"models": ["rf15", "integrated"], "folds": 3, "repeats": 1, "trees": 16, "boruta_rounds": 2}
     settings = Settings(

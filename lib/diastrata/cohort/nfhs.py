@@ -2,10 +2,11 @@
 
 import operator
 from functools import reduce
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from diastrata.settings import Settings
 from diastrata.variables import VARIABLES
+from diastrata.variables.criteria import hypertensive
 
 if TYPE_CHECKING:
     from pyspark.sql import Column, DataFrame
@@ -13,11 +14,6 @@ if TYPE_CHECKING:
 DIABETIC_RANDOM_GLUCOSE = 200 / 18  # mmol/L
 TRIMMED = ("age", "bmi", "haemoglobin")
 FENCE = 1.5  # interquartile ranges. The paper does not say what it took for an outlier; this is Tukey's rule.
-
-
-def hypertensive(systolic: Any, diastolic: Any, on_medicine: Any) -> Any:
-    """For Spark columns or nullable pandas ones: unknown if nothing says yes and something is missing."""
-    return (systolic >= 140) | (diastolic >= 90) | on_medicine
 
 
 def derive(people: "DataFrame", settings: Settings) -> "DataFrame":

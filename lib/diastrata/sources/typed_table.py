@@ -6,7 +6,6 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from diastrata.cohort.nfhs import hypertensive
 from diastrata.errors import InputError
 from diastrata.methods.mixed import Feature, Kind
 from diastrata.settings.subpopulations import Subpopulations
@@ -14,6 +13,7 @@ from diastrata.sources.headers import column_named, letters, parse
 from diastrata.sources.numbers import as_text, to_numbers
 from diastrata.sources.table import read_table
 from diastrata.variables import VARIABLES
+from diastrata.variables.criteria import hypertensive
 from diastrata.variables.nfhs import AUTHORS_INDOOR_SMOKING, FEATURES
 
 MOST_LEVELS = 30

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from diastrata.cohort.nfhs import hypertensive
 from diastrata.errors import NotApplicable
 from diastrata.methods import feature_maps, profiles, subpopulations
 from diastrata.methods.mixed import Feature, Mixed, encode
@@ -20,6 +19,7 @@ from diastrata.sources.typed_table import read_features, survey_features
 from diastrata.tables.core import COHORT, METRICS
 from diastrata.tables.subpopulations import EVIDENCE, MAPS, PROFILES, SUBPOPULATIONS
 from diastrata.variables import OWN, PERSON
+from diastrata.variables.criteria import hypertensive
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
