@@ -11,14 +11,18 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from study import table, timed
 
+import diastrata
 from diastrata import pipeline
 from diastrata.runtime.session import session
 from diastrata.settings.loading import load
+from diastrata.sources.simulate.people import draw
 from diastrata.steps import PIPELINE
 
+RAW = ["sex", "age", "age_at_diagnosis", "bmi", "hba1c", "glucose", "insulin", "hdl", "triglycerides"]
 DEFAULTS = load()
 FULL_SAMPLES = [f"{job}.fit_rows={getattr(DEFAULTS, job).fit_rows}" for job in ("prepare", "detect")]
 
@@ -41,6 +45,24 @@ def seconds(size):
         return pd.Series(times, name=f"{table(folder, 'releases')['people'].sum():,} people")
 
 
+def functions():
+    """The two Python functions on a pandas table. Half of its people have no hormone."""
+    times = {}
+    for rows in (1000, 1000, 224_807, 2_248_070):  # the first is a warm-up
+        random = np.random.default_rng(rows)
+        people = (
+            draw(100_000, random)
+            .dropna(subset="planted")[RAW]
+            .sample(rows, replace=True, random_state=random)
+        )
+        people[RAW[3:]] *= random.uniform(0.99, 1.01, (rows, len(RAW[3:])))
+        times[f"{rows:,} rows"] = {
+            "homa2": timed(diastrata.homa2, people["glucose"], people["insulin"])[0],
+            "assign_subtypes": timed(diastrata.assign_subtypes, people)[0],
+        }
+    print("seconds:", pd.DataFrame(times).round(3), sep="\n")
+
+
 def main(sizes):
     java = session(DEFAULTS).sparkContext._gateway.proc.pid
     seconds(sizes[0])  # imports, compilation and the JVM's warm-up
@@ -57,6 +79,7 @@ def main(sizes):
     )
     python = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     print(f"driver's peak memory: {peak / 2**20:.1f} GB in Java, {python / 2**20:.1f} GB in Python")
+    functions()
 
 
 if __name__ == "__main__":
