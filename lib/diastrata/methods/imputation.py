@@ -33,7 +33,7 @@ class Boosted:
 
     models: dict[str, Any]
 
-    ROWS = 12_000
+    ROWS = 25_000
 
     @classmethod
     def fit(cls, people: pd.DataFrame, seed: int) -> "Boosted":
@@ -55,7 +55,7 @@ class Boosted:
             data = xgboost.QuantileDMatrix(
                 training, _forward(truth[known], people.iloc[known], target), max_bin=96
             )
-            models[target] = xgboost.train(settings, data, 40)
+            models[target] = xgboost.train(settings, data, 60)
         return cls(models)
 
     def fill(self, people: pd.DataFrame) -> pd.DataFrame:
