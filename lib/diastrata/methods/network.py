@@ -31,7 +31,7 @@ class Network(ClassifierMixin, BaseEstimator):
         self,
         hidden: tuple[int, ...] = (32,),
         activation: str = "relu",
-        epochs: int = 12,
+        epochs: int = 20,
         rate: float = 0.03,
         alpha: float = 1e-4,
         random_state: int | None = None,
