@@ -56,7 +56,7 @@ def execute(run: Run) -> None:
     resamples = evaluate((study for each in found for study in _studies(each, run)), run.fan_out)
     run.write(CLUSTER_RESAMPLES, resamples)
     run.write(METRICS, metrics.summarise(resamples, KEYS, "percentile"))
-    shapes = {f.name: profiles(f.people[five_columns(f.spec.hormone)], f.rule.label(f.people)) for f in found}
+    shapes = {each.name: _profiles(each) for each in found}
     shapes |= _strategies(run, found, search) if options.strategies else {}
     run.write(SUBTYPE_PROFILES, pd.concat(shape.assign(labelling=name) for name, shape in shapes.items()))
 
@@ -93,6 +93,12 @@ def _find(
         "  %s: %s people; %s", name, f"{len(people):,}", ", ".join(f"{k} {v:.1%}" for k, v in shares.items())
     )
     return Found(name, spec, selection, people, rule)
+
+
+def _profiles(found: Found) -> pd.DataFrame:
+    """Of the values as they were clustered: one uncapped HOMA2-IR of 400 would make a mean meaningless."""
+    five = found.people[five_columns(found.spec.hormone)].clip(upper=found.rule.scaling.ceiling, axis=1)
+    return profiles(five, found.rule.label(found.people))
 
 
 def _assigned(eligible: DataFrame, found: Found) -> DataFrame:

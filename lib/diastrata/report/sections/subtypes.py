@@ -52,7 +52,7 @@ def section(results: Results) -> Section | None:
         parts.extend(_misnomer(name, own[name]))
     parts += [
         Grid(
-            "Each subtype's size, means, and Jaccard stability over bootstraps with its 95% range. "
+            "Each subtype's size, means after any cap, and Jaccard stability over bootstraps with its 95% range. "
             "A mean Jaccard above 0.75 is usually called stable. Shares are unweighted.",
             pd.concat(_described(name, own[name], estimates) for name in names),
         ),
