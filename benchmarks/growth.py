@@ -7,6 +7,7 @@ profile, since its cost does not grow with the rows; the samples for fitting kee
 """
 
 import resource
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -36,7 +37,8 @@ def seconds(size):
             "skip_impossible=true",
         ]
         settings = load(["quick"], chosen, data=f"{folder}/data", output=folder)
-        pipeline.execute("simulate", settings)
+        simulate = [sys.executable, "-m", "diastrata", "simulate", "--data", settings.data]
+        subprocess.check_call([*simulate, *(f"--set={setting}" for setting in chosen)])
         times = {
             job: timed(pipeline.execute, job, settings)[0]
             for job in (*PIPELINE, "report")

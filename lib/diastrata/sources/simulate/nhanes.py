@@ -7,6 +7,8 @@ from diastrata import files
 from diastrata.sources.layout import surveys
 from diastrata.sources.simulate import encoding, people
 
+LARGEST_SEQN = 999_999  # that a mortality file has room for
+
 
 def write(folder: str, size: float, seed: int) -> None:
     """Also writes nhanes/planted.csv, each person's planted subtype."""
@@ -17,6 +19,7 @@ def write(folder: str, size: float, seed: int) -> None:
         fresh = people.draw(max(round(release.people * size), 20) - len(shared), random)
         everyone = pd.concat([shared, fresh], ignore_index=True)
         first = 1 + sum(map(len, drawn.values()))
+        first = first if first + len(everyone) <= LARGEST_SEQN else 1
         drawn[cycle] = everyone = everyone.assign(
             cycle=cycle,
             person_id=range(first, first + len(everyone)),
