@@ -168,7 +168,7 @@ def parse(header: str) -> str | None:
     """The variable that a header names, if any."""
     if (name := plain(header).replace(" ", "_")) in READABLE:
         return name
-    header = re.sub(r"[(\[][^)\]]*[/=][^)\]]*[)\]]", _unless_answers, header)
+    header = re.sub(r"[(\[][^)\]]*[/=][^)\]]*[)\]]", _unless_answers, unicodedata.normalize("NFKC", header))
     # "BMI (body mass index)" names one variable twice.
     named = {_VARIABLE_OF.get(_key(part)) for part in re.split(r"[()\[\]]", header) if _key(part)}
     return _VARIABLE_OF.get(_key(header)) or (named.pop() if len(named) == 1 else None)
