@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
-from urllib.parse import quote
 
 import pandas as pd
 
@@ -27,7 +26,9 @@ def uri(settings: Settings) -> str:
         return chosen
     if not files.on_disk(settings.output):
         raise InputError("SQLite needs a local disk, so a remote --output needs --set tracking.uri=URI.")
-    return f"sqlite:///{quote(files.absolute(settings.output))}/mlflow.db"
+    from sqlalchemy import URL
+
+    return str(URL.create("sqlite", database=f"{files.absolute(settings.output)}/mlflow.db"))
 
 
 def client(settings: Settings) -> "MlflowClient":
