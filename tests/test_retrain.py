@@ -40,10 +40,18 @@ def clinic(spark, tmp_path_factory, tracking_uri):
     return job
 
 
+@pytest.fixture
+def caplog(caplog, monkeypatch):
+    """Listens on our own logger, since MLflow 3.0 replaces the root logger's handlers."""
+    monkeypatch.setattr(logging.getLogger("diastrata"), "handlers", [caplog.handler])
+    monkeypatch.setattr(logging.getLogger("diastrata"), "propagate", False)
+    return caplog
+
+
 def test_the_first_run_makes_a_champion_and_the_same_again_does_nothing(clinic, caplog):
     champion, output = clinic("retrain", 1)
     runs = len(output.collect("runs"))
-    with caplog.at_level(logging.INFO):
+    with caplog.at_level(logging.INFO, "diastrata"):
         assert clinic("retrain", 1)[0] == clinic("retrain")[0] == champion == "1"
     assert caplog.text.count("Nothing to do") == 2 and len(output.collect("runs")) == runs
 
@@ -57,7 +65,7 @@ def test_a_batch_with_a_shuffled_column_moves_nothing(clinic):
 
 
 def test_a_good_batch_is_added_without_the_bad_one_and_its_challenger_wins(clinic, caplog):
-    with caplog.at_level(logging.INFO):
+    with caplog.at_level(logging.INFO, "diastrata"):
         champion, output = clinic("retrain", 3)
     assert "reading own batch 3\n" in caplog.text
     assert set(output.collect("participants")["cycle"]) == {"batch 1", "batch 3"}

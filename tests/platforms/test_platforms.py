@@ -204,7 +204,7 @@ def test_the_demo_over_spark_connect(tmp_path):
 def test_the_demo_runs_from_an_install_outside_the_checkout(tmp_path, source):
     subprocess.check_call([sys.executable, "-m", "venv", tmp_path / "venv"])
     pip = [tmp_path / "venv/bin/pip", "--quiet"]
-    location = f"git+{ROOT.as_uri()}"
+    location = f"git+file://localhost{ROOT}"
     if source == "wheel":
         subprocess.check_call([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, location])
         location = next(tmp_path.glob("*.whl")).as_uri()
