@@ -4,9 +4,8 @@ import os
 from importlib import import_module
 from typing import Any
 
-# MLflow reads these once, when it is first imported.
+# MLflow reads this once, when it is first imported.
 os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
-os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "ERROR")
 
 __version__ = "0.1.0"
 __all__ = ["assign_subtypes", "homa2"]

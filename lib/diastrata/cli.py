@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -68,6 +69,9 @@ def settings_from(options: argparse.Namespace) -> "Settings":
 @contextmanager
 def reporting() -> Iterator[None]:
     """Progress on standard error, and one line in place of a traceback for what the user can mend."""
+    os.environ.setdefault(
+        "MLFLOW_LOGGING_LEVEL", "CRITICAL"
+    )  # it logs a traceback for each error that it raises
     log, handler = logging.getLogger("diastrata"), logging.StreamHandler()
     log.addHandler(handler)
     log.setLevel(logging.INFO)
