@@ -11,6 +11,7 @@ import pandas as pd
 
 from diastrata import files
 from diastrata.errors import InputError
+from diastrata.runtime import failures
 from diastrata.runtime.ledger import Record
 from diastrata.settings import Settings
 from diastrata.settings.loading import flattened
@@ -48,7 +49,7 @@ def explained(settings: Settings) -> Iterator[None]:
         yield
     except MlflowException as error:
         message = f"The MLflow store at {uri(settings)} failed: {str(error).splitlines()[0][:300]}"
-        raise InputError(re.sub(r"://[^/@\s]+@", "://", message)) from None
+        raise InputError(failures.cause(error) or re.sub(r"://[^/@\s]+@", "://", message)) from None
 
 
 def start(settings: Settings, job: str) -> str:
