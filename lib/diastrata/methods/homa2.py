@@ -21,6 +21,7 @@ LIMITS = {"glucose": (3.0, 25.0), "insulin": (20.0, 400.0), "c_peptide": (0.2, 3
 COLUMNS = {"insulin": ("homa2_b", "homa2_ir"), "c_peptide": ("homa2_b_c_peptide", "homa2_ir_c_peptide")}
 # In glucose and in the hormone: for ln %B, and for %S x hormone, which stays smooth where %S collapses.
 DEGREES = {"b": (5, 4), "s": (12, 3)}
+BLOCK_ROWS = 8000  # whose polynomial terms fit in the cache
 
 
 def homa2(
@@ -40,7 +41,9 @@ def homa2(
     )
     b = s = np.full(len(sugar), np.nan)
     for name, level in zip(given, levels, strict=True):
-        b, s = np.where(np.isnan(b), surfaces(sugar, level, name), (b, s))
+        blocks = (np.array_split(values, len(sugar) // BLOCK_ROWS + 1) for values in (sugar, level))
+        found = np.hstack([surfaces(some, theirs, name) for some, theirs in zip(*blocks, strict=True)])
+        b, s = np.where(np.isnan(b), found, (b, s))
     index = glucose.index if isinstance(glucose, pd.Series) else None
     return pd.DataFrame({"homa2_b": b, "homa2_s": s, "homa2_ir": 100 / s}, index=index)
 
