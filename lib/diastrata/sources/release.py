@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    import pandas as pd
     from pyspark.sql import DataFrame, SparkSession
 
 
@@ -20,3 +21,8 @@ class Release:
     @property
     def title(self) -> str:
         return f"{self.survey} {self.cycle}"
+
+
+def titles(rows: "pd.DataFrame") -> "pd.Series":
+    """The title of each row's release."""
+    return rows["survey"] + " " + rows["cycle"]

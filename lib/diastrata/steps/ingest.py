@@ -14,6 +14,7 @@ from diastrata.runtime.ledger import digest
 from diastrata.runtime.output import Output
 from diastrata.runtime.run import Run
 from diastrata.sources import discovery
+from diastrata.sources.release import titles
 from diastrata.sources.simulate.manifest import is_simulated
 from diastrata.tables.core import PARTICIPANTS, RELEASES
 from diastrata.tables.retraining import DRIFT
@@ -71,10 +72,7 @@ def execute(run: Run) -> None:
     if kept:
         parts.append(run.output.store.read(run.spark, PARTICIPANTS.name).where(members.release().isin(kept)))
         earlier = run.output.collect(RELEASES.name)
-        simulated = (
-            dict(zip(earlier["survey"] + " " + earlier["cycle"], earlier["simulated"], strict=True))
-            | simulated
-        )
+        simulated = dict(zip(titles(earlier), earlier["simulated"], strict=True)) | simulated
     run.write(PARTICIPANTS, frames.union(PARTICIPANTS, parts))
 
     counts = _checked_counts(run.written(PARTICIPANTS))

@@ -12,6 +12,7 @@ from diastrata.runtime import registry, tracking
 from diastrata.runtime.run import Run
 from diastrata.scoring.model import Loaded
 from diastrata.settings import Settings
+from diastrata.sources.release import titles
 from diastrata.tables.core import COHORT, RELEASES
 from diastrata.variables import PERSON
 
@@ -39,8 +40,9 @@ def rival(run: Run) -> Loaded | None:
 
 
 def releases(run: Run) -> dict[str, str]:
-    """Each one's fingerprint, by its survey and cycle."""
-    return {f"{row.survey} {row.cycle}": row.fingerprint for row in run.collect(RELEASES).itertuples()}
+    """Each one's fingerprint, by its title."""
+    rows = run.collect(RELEASES)
+    return dict(zip(titles(rows), rows["fingerprint"], strict=True))
 
 
 def watched(run: Run, whose: Column) -> pd.DataFrame:

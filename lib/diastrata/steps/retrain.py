@@ -18,6 +18,7 @@ from diastrata.runtime.output import Output
 from diastrata.runtime.run import Run
 from diastrata.scoring.model import Loaded
 from diastrata.scoring.subtypes import SubtypeModel
+from diastrata.sources.release import titles
 from diastrata.steps import lineage, train
 from diastrata.tables.core import METRICS
 from diastrata.tables.retraining import DRIFT, GATES
@@ -90,7 +91,7 @@ def _drift(run: Run, champion: Loaded, data: Labelled | None) -> Iterator[Row]:
         batch = lineage.watched(run, members.release() == release)
         for row in drift.drift(known["reference"], batch, options.largest_shift, options.largest_decay):
             yield whose | dict(row)
-        if data and (new := (data.people["survey"] + " " + data.people["cycle"] == release).to_numpy()).any():
+        if data and (new := (titles(data.people) == release).to_numpy()).any():
             shares = (
                 np.bincount(_likeliest(champion.model, data.rows(new)), minlength=len(SUBTYPES)) / new.sum()
             )
