@@ -36,7 +36,7 @@ def output(spark, nhanes_folder, tmp_path_factory, tracking_uri):
 
 def test_cohort_counts(spark, output):
     assert output.collect("cohort_flow")["remaining"].tolist()[:2] == [101_316, 55_081]
-    adults = output.store.read(spark, "participants").where(eligibility.adult(20)[1])
+    adults = output.store.read("participants").where(eligibility.adult(20)[1])
     options = load([], [*UNBRIDGED, "prepare.doubt_childhood_diagnosis=false"]).prepare
     people = cleansing.cleanse(adults, options).withColumn("by", eligibility.diabetes_by())
     _, not_pregnant, not_type_1 = (~kept for _, kept in eligibility.rules(options))

@@ -70,7 +70,9 @@ def test_planted_hazards_shares_and_steady_subtypes_are_found(spark, tmp_path):
     assert table("transitions").years.max() == pytest.approx(5, abs=0.1)
     assert not record.failed_fits
 
-    results = Results(lambda t: table(t.name) if output.exists(t.name) else None, estimates, record.settings)
+    results = Results(
+        lambda t: table(t.name) if output.store.exists(t.name) else None, estimates, record.settings
+    )
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(page, "SECTIONS", [name for name in page.SECTIONS if name.startswith("outcomes")])
         about = {

@@ -57,10 +57,10 @@ def test_a_driver_killed_while_publishing_is_finished_by_the_next_run_exactly_on
     output = job("prepare", write_both, format, "seed=1")
     publish = type(output.store).publish
 
-    def dies(store, spark, name, *rest):
+    def dies(store, name, *rest):
         if name == RIGHT.name:
             raise Killed
-        publish(store, spark, name, *rest)
+        publish(store, name, *rest)
 
     with monkeypatch.context() as patch, pytest.raises(Killed):
         patch.setattr(type(output.store), "publish", dies)
@@ -156,6 +156,33 @@ def test_a_later_format_or_another_kind_of_table_is_refused(job, tmp_path):
     ledger.write_text(json.dumps(json.loads(ledger.read_text()) | {"format_version": 99}))
     with pytest.raises(InputError, match="later Diastrata"):
         job("prepare", write_both, folder="out")
+
+
+def test_delta_spark_and_deltalake_take_turns_on_one_table(job, spark, monkeypatch):
+    def read(name, **options):
+        return spark.read.format("delta").options(**options).load(f"{output.folder}/tables/{name}")
+
+    for seed, store in enumerate([stores.DeltaFolder, stores.DeltaOnDisk] * 2):
+        with monkeypatch.context() as patch:
+            patch.setattr(stores, "DeltaOnDisk", store)
+            output = job("prepare", write_both, "tables.format=delta", f"seed={seed}", folder="a 100% out")
+        assert seeds(output) == [[seed], [seed]]
+    assert [read(LEFT.name, versionAsOf=version).first().seed for version in (1, 3)] == [1, 3]
+    assert sorted(row.estimate for row in read("metrics").collect()) == [0, 1, 2, 3]
+    assert read("runs").where("started > '2020-01-01'").count() == 4
+
+
+def test_rows_that_a_user_hid_with_deletion_vectors_stay_hidden(job, spark):
+    def write_three(run):
+        run.write(LEFT, pd.DataFrame({"seed": [1, 2, 3]}))
+
+    output = job("prepare", write_three, "tables.format=delta", folder="out")
+    table = f"delta.`{output.folder}/tables/{LEFT.name}`"
+    spark.sql(f"alter table {table} set tblproperties ('delta.enableDeletionVectors' = true)")
+    spark.sql(f"delete from {table} where seed = 2")
+    assert sorted(output.collect(LEFT.name)["seed"]) == [1, 3]
+    job("prepare", write_both, "tables.format=delta", "seed=7", folder="out")
+    assert seeds(output) == [[7], [7]]
 
 
 def test_tables_in_a_catalog(job, spark, tmp_path):

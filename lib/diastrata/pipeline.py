@@ -3,6 +3,7 @@
 import json
 import logging
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from importlib import import_module, metadata
@@ -15,6 +16,7 @@ from diastrata.runtime import failures, tracking
 from diastrata.runtime.ledger import Publication, Record, code_version
 from diastrata.runtime.output import Output, opened
 from diastrata.runtime.run import Run
+from diastrata.runtime.session import session
 from diastrata.runtime.stores import for_spark
 from diastrata.settings import Settings
 from diastrata.settings.loading import as_dict
@@ -30,9 +32,7 @@ LIBRARIES = ("numpy", "pandas", "scikit-learn")
 def execute(job: str, settings: Settings) -> None:
     """What the command line does for `job`; also the way in from a notebook."""
     if not JOBS[job].uses_tables:
-        import_module(f"diastrata.steps.{job}").execute(
-            Run(settings, Output(settings), _record(job, settings, {}))
-        )
+        _step(job)(Run(settings, Output(settings), _record(job, settings, {})))
         return
     if job == "demo":
         data = settings.data or f"{settings.output}/data"
@@ -50,6 +50,10 @@ def execute(job: str, settings: Settings) -> None:
             _retrain(output)
         else:
             _perform(_intended(job, output, settings), settings, output, settings.skip_impossible)
+
+
+def _step(job: str) -> Callable[[Run], None]:
+    return import_module(f"diastrata.steps.{job}").execute
 
 
 def _holds_real_data(output: Output) -> bool:
@@ -101,10 +105,11 @@ def _record(job: str, settings: Settings, inputs: dict[str, str]) -> Record:
 def _perform(record: Record, settings: Settings, output: Output, optional: bool = False) -> None:
     log.info("%s", record.job)
     started = time.time()
+    if JOBS[record.job].uses_spark:  # a step may build column expressions before it touches the session
+        output.spark = session(settings, meanwhile=lambda: (_step(record.job), tracking.client(settings)))
     record.run_id = tracking.start(settings, record.job)
     run = Run(settings, output, record)
     try:
-        output.spark  # noqa: B018 (a step may build column expressions before it touches the session)
         status = _attempt(run, optional)
         record.wrote = [table for table, appended in run.staged.items() if not appended]
         _empty_abandoned(run)
@@ -122,7 +127,7 @@ def _perform(record: Record, settings: Settings, output: Output, optional: bool 
 def _attempt(run: Run, optional: bool) -> str:
     """An optional job that the data does not allow has no results, and any earlier ones are emptied."""
     try:
-        import_module(f"diastrata.steps.{run.record.job}").execute(run)
+        _step(run.record.job)(run)
     except NotApplicable as reason:
         if not optional:
             raise
@@ -136,8 +141,8 @@ def _empty_abandoned(run: Run) -> None:
     """A table that the job's last run made and this one did not must not keep its old rows."""
     last = run.output.ledger.jobs.get(run.record.job)
     for table in last.wrote if last else []:
-        if table not in run.staged and run.output.exists(table):
-            rows = run.output.store.read(run.spark, table).limit(0)
+        if table not in run.staged and run.output.store.exists(table):
+            rows = run.output.store.read(table).limit(0)
             rows.write.parquet(for_spark(run.output.staging(run.id, table)))
             run.staged[table] = False
 
@@ -147,14 +152,15 @@ def _record_failure(run: Run, started: float, error: Exception) -> None:
     with suppress(Exception):
         tracking.end(run.settings, run.id, "FAILED")
     with suppress(Exception):
-        if not run.output.ledger.pending and "spark" in vars(run.output):
+        if not run.output.ledger.pending:
             _write_run(run, started, "failed", failures.cause(error) or type(error).__name__)
             run.output.commit(Publication(run_id=run.id, tables={RUNS.name: True}))
 
 
 def _write_run(run: Run, started: float, status: str, error: str | None = None) -> None:
     record = run.record
-    versions = {"diastrata": __version__, "code": record.code, "spark": run.spark.version}
+    spark = run.spark.version if JOBS[record.job].uses_spark else None
+    versions = {"diastrata": __version__, "code": record.code, "spark": spark}
     versions |= {library: metadata.version(library) for library in LIBRARIES}
     documents = {
         "settings": record.settings,

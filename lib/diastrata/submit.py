@@ -17,7 +17,7 @@ def main(launchers: str, arguments: list[str]) -> None:
     with cli.reporting():
         options = cli.parser().parse_args(ours)
         settings = cli.settings_from(options)
-        if not theirs and not JOBS[options.job].uses_tables:  # these start Spark only if they need it
+        if not theirs and not JOBS[options.job].uses_spark:
             command = [sys.executable, "-m", "diastrata", *ours]
         else:
             launcher = f"{launchers}/{options.job}.py"

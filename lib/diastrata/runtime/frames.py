@@ -1,10 +1,12 @@
 """Between pandas, Spark and a table's declared columns."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, reduce
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
 from typing import TYPE_CHECKING
 
 import pandas as pd
+import pyarrow as pa
 
 from diastrata import files
 from diastrata.runtime.stores import for_spark
@@ -12,61 +14,60 @@ from diastrata.tables.declaration import Table
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
-    from pyspark.sql.types import StructType
+
+ROW_GROUP = 100_000
+ARROW_TYPES = {
+    "string": pa.string(),
+    "double": pa.float64(),
+    "boolean": pa.bool_(),
+    "int": pa.int32(),
+    "bigint": pa.int64(),
+    "timestamp": pa.timestamp("us", "UTC"),
+}
 
 
-@cache
-def schema(table: Table) -> "StructType":
-    from pyspark.sql.types import StructType
+def stage(table: Table, parts: Sequence["DataFrame | pd.DataFrame"], uri: str) -> None:
+    """The parts' rows as Parquet files of the declared columns and types; a column that one lacks is null."""
+    for part in parts:
+        if undeclared := set(part.columns) - set(table.types):
+            raise TypeError(f"The table {table.name} declares no column {', '.join(sorted(undeclared))}.")
+    files.remove(uri)
+    if on_spark := [_conformed(table, part) for part in parts if not isinstance(part, pd.DataFrame)]:
+        reduce(lambda a, b: a.union(b), on_spark).write.parquet(for_spark(uri))
+    for number, part in enumerate(parts):
+        if isinstance(part, pd.DataFrame):
+            _write(table, part, f"{uri}/rows-{number}.parquet")
 
-    parsed = StructType.fromDDL(table.columns)
-    assert isinstance(parsed, StructType)
-    return parsed
 
-
-def names(table: Table) -> list[str]:
-    return schema(table).names
-
-
-def conform(table: Table, frame: "DataFrame") -> "DataFrame":
-    """The declared columns with their declared types; those that the frame lacks are null."""
-    present = _checked(table, frame.columns)
+def _conformed(table: Table, frame: "DataFrame") -> "DataFrame":
+    present = {name: f"`{name}`" for name in frame.columns}
     return frame.selectExpr(
-        *(
-            f"cast({f'`{f.name}`' if f.name in present else 'null'} as {f.dataType.simpleString()}) as `{f.name}`"
-            for f in schema(table)
-        )
+        *(f"cast({present.get(name, 'null')} as {kind}) as `{name}`" for name, kind in table.types.items())
     )
 
 
-def union(table: Table, parts: Iterable["DataFrame"]) -> "DataFrame":
-    return reduce(lambda a, b: a.union(b), (conform(table, part) for part in parts))
-
-
-def stage(table: Table, frame: "DataFrame | pd.DataFrame", uri: str) -> None:
-    if not isinstance(frame, pd.DataFrame):
-        conform(table, frame).write.mode("overwrite").parquet(for_spark(uri))
-        return
-    import pyarrow as pa
+def _write(table: Table, frame: pd.DataFrame, uri: str) -> None:
     from pyarrow import parquet
-    from pyspark.sql.pandas.types import to_arrow_type
 
-    present = _checked(table, frame.columns)
-    types = pa.schema(
-        (
-            f.name,
-            pa.timestamp("us", "UTC") if f.dataType.typeName() == "timestamp" else to_arrow_type(f.dataType),
-        )
-        for f in schema(table)
-    )
-    columns = [
-        pa.array(frame[f.name], from_pandas=True).cast(f.type)
-        if f.name in present and frame[f.name].notna().any()
-        else pa.nulls(len(frame), f.type)
-        for f in types
-    ]
-    with files.writing(f"{uri}/rows.parquet") as file:
-        parquet.write_table(pa.table(columns, schema=types), file)
+    def column(rows: pd.DataFrame, field: pa.Field) -> pa.Array:
+        if field.name not in rows or rows[field.name].isna().all():
+            return pa.nulls(len(rows), field.type)
+        if pa.types.is_nested(field.type):
+            return pa.array(rows[field.name], field.type, from_pandas=True)
+        return pa.array(rows[field.name], from_pandas=True).cast(field.type)
+
+    schema = pa.schema((name, _arrow_type(kind)) for name, kind in table.types.items())
+    with files.writing(uri) as file, parquet.ParquetWriter(file, schema) as writer:
+        for start in range(0, len(frame), ROW_GROUP):
+            rows = frame.iloc[start : start + ROW_GROUP]
+            writer.write_table(pa.table([column(rows, field) for field in schema], schema=schema))
+
+
+def _arrow_type(kind: str) -> pa.DataType:
+    if not (nested := re.fullmatch(r"(?:array<|map<(\w+),)(.+)>", kind)):
+        return ARROW_TYPES[kind]
+    values = _arrow_type(nested[2])
+    return pa.map_(_arrow_type(nested[1]), values) if nested[1] else pa.list_(values)
 
 
 def first_by_hash(frame: "DataFrame", limit: int, key: Sequence[str], seed: int) -> pd.DataFrame:
@@ -84,9 +85,3 @@ def map_batches(
         return map(function, batches)
 
     return frame.mapInPandas(work, columns)
-
-
-def _checked(table: Table, columns: Sequence[str]) -> set[str]:
-    if undeclared := set(columns) - set(names(table)):
-        raise TypeError(f"The table {table.name} declares no column {', '.join(sorted(undeclared))}.")
-    return set(columns)

@@ -11,8 +11,6 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-import pandas as pd
-
 from diastrata import files
 from diastrata.errors import InputError
 from diastrata.runtime import stores, tracking
@@ -22,6 +20,7 @@ from diastrata.runtime.session import session
 from diastrata.settings import Settings
 
 if TYPE_CHECKING:
+    import pandas as pd
     from pyspark.sql import SparkSession
 
 log = logging.getLogger(__name__)
@@ -32,7 +31,7 @@ class Output:
         self.settings = settings
         self.folder = files.absolute(settings.output)
         self.state = f"{self.folder}/_diastrata"
-        self.store = stores.store(settings)
+        self.store = stores.store(settings, lambda: self.spark)
         self.is_locked: Callable[[], bool] = lambda: False
 
     @cached_property
@@ -51,21 +50,14 @@ class Output:
     def batches(self, job: str) -> str:
         return f"{self.state}/batches/{job}"
 
-    def exists(self, table: str) -> bool:
-        if isinstance(self.store, stores.Catalog):
-            return self.store.exists(self.spark, table)
-        return self.store.exists(table)
-
-    def collect(self, table: str) -> pd.DataFrame:
-        """Spark takes a second or two over even the smallest Delta table, so on a disk it is left out."""
-        if isinstance(self.store, stores.Catalog) or not files.on_disk(self.folder):
-            return self.store.read(self.spark, table).toPandas()
+    def collect(self, table: str) -> "pd.DataFrame":
+        """All of a table, by its name."""
         return self.store.collect(table)
 
     def is_current(self, intended: Record) -> bool:
         """Whether the job's last run had these settings, inputs and code, and today's tables."""
         last = self.ledger.jobs.get(intended.job)
-        if not last or not all(map(self.exists, last.wrote)):
+        if not last or not all(map(self.store.exists, last.wrote)):
             return False
         read = {table: self.ledger.version(table) for table in last.read}
         return last.version == intended.model_copy(update={"read": read}).version
@@ -74,7 +66,7 @@ class Output:
         if not self.is_locked():
             raise InputError("This run stalled, and another took over its output. Run it again.")
         for table in publication.tables:
-            if table not in self.ledger.owned and self.exists(table):
+            if table not in self.ledger.owned and self.store.exists(table):
                 raise InputError(
                     f"{self.store.location} already has a table {table} that this output's runs did not write. "
                     "Move it, or choose another --output."
@@ -91,13 +83,15 @@ class Output:
         files.remove(f"{self.state}/staging")
 
     def _publish(self, publication: Publication) -> None:
-        spark, run_id = self.spark, publication.run_id
+        run_id = publication.run_id
 
         def publish(table: str, append: bool) -> None:
-            self.store.publish(spark, table, self.staging(run_id, table), run_id, append)
+            self.store.publish(table, self.staging(run_id, table), run_id, append)
 
+        first, *rest = publication.tables.items()
+        publish(*first)  # on this thread, since it may start Spark
         with ThreadPoolExecutor(4) as pool:
-            list(pool.map(publish, publication.tables, publication.tables.values()))
+            list(pool.map(lambda table: publish(*table), rest))
         for model, version in publication.champions.items():
             tracking.crown(self.settings, model, version)
         self._save(pending=None)

@@ -46,7 +46,7 @@ class Run:
     def has(self, table: Table) -> bool:
         """Whether a table that the job can do without is there, and up to date."""
         maker = self.output.ledger.maker(table.name)
-        if maker and self.can_use(maker) and self.output.exists(table.name):
+        if maker and self.can_use(maker) and self.output.store.exists(table.name):
             return True
         self.record.read[table.name] = None
         return False
@@ -60,7 +60,7 @@ class Run:
 
     def read(self, table: Table) -> "DataFrame":
         self._depend_on(table)
-        return self.output.store.read(self.spark, table.name)
+        return self.output.store.read(table.name)
 
     def collect(self, table: Table) -> pd.DataFrame:
         """All of a small table."""
@@ -71,7 +71,7 @@ class Run:
         maker = self.output.ledger.maker(table.name)
         if not table.keeps_every_run:
             self.record.read[table.name] = None
-            if not maker or not self.output.exists(table.name):
+            if not maker or not self.output.store.exists(table.name):
                 raise NotApplicable(
                     f"`{self.record.job}` needs the table {table.name}, which {self.output.folder} lacks. "
                     f"`{table.job}` makes it."
@@ -83,13 +83,15 @@ class Run:
                 )
             self.record.read[table.name] = maker.version
 
-    def write(self, table: Table, frame: "DataFrame | pd.DataFrame") -> None:
+    def write(self, table: Table, *parts: "DataFrame | pd.DataFrame") -> None:
         """Stage a table. It is published, with the job's others, only if the step returns."""
         if table is METRICS:
-            assert isinstance(frame, pd.DataFrame)
-            frame = frame.assign(run_id=self.id, job=self.record.job).reindex(columns=frames.names(table))
-            frame = self.estimates = pd.concat([self.estimates, frame.astype(object)], ignore_index=True)
-        frames.stage(table, frame, self.output.staging(self.id, table.name))
+            rows = (
+                pd.concat(parts).assign(run_id=self.id, job=self.record.job).reindex(columns=[*table.types])
+            )
+            self.estimates = pd.concat([self.estimates, rows.astype(object)], ignore_index=True)
+            parts = (self.estimates,)
+        frames.stage(table, parts, self.output.staging(self.id, table.name))
         self.staged[table.name] = table.keeps_every_run
 
     def discard(self) -> None:
@@ -98,7 +100,8 @@ class Run:
 
     def written(self, table: Table) -> "DataFrame":
         """What this run has staged, read back so that it is not computed again."""
-        return stores.read_path(self.spark, self.output.staging(self.id, table.name))
+        staged = stores.literal(self.output.staging(self.id, table.name))
+        return self.spark.read.schema(table.columns).parquet(staged)
 
     def sample(self, people: "DataFrame", limit: int, key: Sequence[str] = PERSON) -> pd.DataFrame:
         """At most `limit` rows, chosen and ordered by a seeded hash of `key`, so whatever their partitioning."""

@@ -5,6 +5,8 @@ import os
 import re
 import shutil
 import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 from diastrata import files
@@ -47,7 +49,8 @@ LOCAL = {
 }
 
 
-def session(settings: Settings) -> "SparkSession":
+def session(settings: Settings, meanwhile: Callable[[], object] = lambda: None) -> "SparkSession":
+    """`meanwhile` runs if there is a JVM to wait for. It only gets ahead with later work, so may fail unseen."""
     managed = files.DATABRICKS in os.environ or "SPARK_REMOTE" in os.environ
     try:
         from pyspark.sql import SparkSession
@@ -63,7 +66,9 @@ def session(settings: Settings) -> "SparkSession":
     else:
         options = launch_options(settings, settings.spark.master)
     log.info("Starting Spark")
-    return SparkSession.builder.appName("diastrata").config(map=dict(options)).getOrCreate()
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(meanwhile)
+        return SparkSession.builder.appName("diastrata").config(map=dict(options)).getOrCreate()
 
 
 def launch_options(settings: Settings, master: str) -> dict[str, str]:

@@ -1,6 +1,9 @@
 """Where tables live. A job stages Parquet files; a store publishes them, and can safely do so twice."""
 
+import json
+import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -12,7 +15,10 @@ from diastrata.settings import Settings
 from diastrata.tables.declaration import FORMAT_VERSION
 
 if TYPE_CHECKING:
+    from deltalake import DeltaTable
     from pyspark.sql import DataFrame, DataFrameWriter, SparkSession
+
+PREFIX = "diastrata-"  # of the files that are moved into a table
 
 
 def for_spark(uri: str) -> str:
@@ -20,79 +26,145 @@ def for_spark(uri: str) -> str:
     return f"file:{uri}" if files.on_disk(uri) else uri
 
 
-def read_path(spark: "SparkSession", uri: str, format: str = "parquet") -> "DataFrame":
+def literal(uri: str) -> str:
     """Spark reads a Parquet path as a pattern, so its brackets and stars are escaped."""
-    path = re.sub(r"([\[\]{}*?\\])", r"\\\1", uri) if format == "parquet" else uri
-    return spark.read.format(format).load(for_spark(path))
+    return for_spark(re.sub(r"([\[\]{}*?\\])", r"\\\1", uri))
+
+
+def read_path(spark: "SparkSession", uri: str, format: str = "parquet") -> "DataFrame":
+    return spark.read.format(format).load(literal(uri) if format == "parquet" else for_spark(uri))
 
 
 @dataclass(frozen=True)
 class DeltaFolder:
+    """Delta tables on any file system that Spark has, through delta-spark."""
+
     location: str
+    spark: Callable[[], "SparkSession"]  # called only if it is needed
 
     def exists(self, name: str) -> bool:
         return bool(files.find(f"{self.location}/{name}"))
 
-    def read(self, spark: "SparkSession", name: str) -> "DataFrame":
-        return read_path(spark, f"{self.location}/{name}", "delta")
+    def read(self, name: str) -> "DataFrame":
+        return read_path(self.spark(), f"{self.location}/{name}", "delta")
 
     def collect(self, name: str) -> pd.DataFrame:
+        return self.read(name).toPandas()
+
+    def publish(self, name: str, staged: str, run_id: str, append: bool) -> None:
+        self._writer(staged, run_id, append).save(for_spark(f"{self.location}/{name}"))
+
+    def _writer(self, staged: str, run_id: str, append: bool) -> "DataFrameWriter":
+        writer = read_path(self.spark(), staged).write.format("delta").options(**_signed(run_id))
+        if append:  # Delta ignores a transaction that it has seen
+            return writer.mode("append").options(mergeSchema="true", txnAppId=run_id, txnVersion="0")
+        return writer.mode("overwrite").option("overwriteSchema", "true")
+
+    def _move_in(self, name: str, staged: str, run_id: str) -> list[str]:
+        """The run's files, now in the table's folder."""
+        folder, mark = f"{self.location}/{name}", f"{PREFIX}{run_id}-"
+        for path in files.find(staged):
+            if path.endswith(".parquet"):
+                files.move(path, f"{folder}/{mark}{files.name(path)}")
+        return [path for path in files.find(folder) if files.name(path).startswith(mark)]
+
+
+class DeltaOnDisk(DeltaFolder):
+    """The same tables, with their logs kept by deltalake.
+
+    delta-spark runs Spark jobs to read a log, and writes staged rows again: seconds for the smallest table.
+    """
+
+    def read(self, name: str) -> "DataFrame":
+        from pyspark.sql.types import StructType
+
+        if not (table := self._plain(name)):
+            return super().read(name)
+        reader = self.spark().read.schema(StructType.fromJson(json.loads(table.schema().to_json())))
+        return reader.parquet(*map(literal, self._files(name, table)))
+
+    def collect(self, name: str) -> pd.DataFrame:
+        import pyarrow as pa
+        from pyarrow import dataset
+
+        if not (table := self._plain(name)):
+            return super().collect(name)
+        schema = pa.schema(table.schema().to_arrow())
+        return dataset.dataset(self._files(name, table), schema).to_table().to_pandas()
+
+    def publish(self, name: str, staged: str, run_id: str, append: bool) -> None:
+        from deltalake import CommitProperties, DeltaTable, Schema, Transaction
+        from deltalake.transaction import AddAction, create_table_with_add_actions
+        from pyarrow import parquet
+
+        folder = f"{self.location}/{name}"
+        table = DeltaTable(folder) if DeltaTable.is_deltatable(folder) else None
+        if table and table.transaction_version(run_id) is not None:
+            return
+        if table and not self._plain(name):
+            super().publish(name, staged, run_id, append)
+            return
+
+        def added(path: str) -> AddAction:
+            about, rows = os.stat(path), json.dumps({"numRecords": parquet.read_metadata(path).num_rows})
+            return AddAction(files.name(path), about.st_size, {}, int(about.st_mtime * 1000), True, rows)
+
+        paths = self._move_in(name, staged, run_id)
+        actions = [added(path) for path in paths]
+        schema = table.schema() if table and append else Schema.from_arrow(parquet.read_schema(paths[0]))
+        commit = CommitProperties(_signed(run_id), app_transactions=[Transaction(run_id, 0)])
+        if table:
+            mode = "append" if append else "overwrite"
+            table.create_write_transaction([*actions], mode, schema, commit_properties=commit)
+        else:
+            create_table_with_add_actions(folder, schema, actions, commit_properties=commit)
+
+    def _plain(self, name: str) -> "DeltaTable | None":
+        """None if someone has turned on a feature, such as deletion vectors, that the files do not show."""
         from deltalake import DeltaTable
 
-        return DeltaTable(f"{self.location}/{name}").to_pyarrow_table().to_pandas()
+        table = DeltaTable(f"{self.location}/{name}")
+        return table if table.protocol().min_writer_version <= 2 else None
 
-    def publish(self, spark: "SparkSession", name: str, staged: str, run_id: str, append: bool) -> None:
-        _delta_writer(spark, staged, run_id, append).save(for_spark(f"{self.location}/{name}"))
+    def _files(self, name: str, table: "DeltaTable") -> list[str]:
+        return sorted(f"{self.location}/{name}/{files.name(uri)}" for uri in table.file_uris())
 
 
-@dataclass(frozen=True)
 class ParquetFolder(DeltaFolder):
-    def read(self, spark: "SparkSession", name: str) -> "DataFrame":
-        return read_path(spark, f"{self.location}/{name}")
+    def read(self, name: str) -> "DataFrame":
+        return read_path(self.spark(), f"{self.location}/{name}")
 
     def collect(self, name: str) -> pd.DataFrame:
-        return pd.read_parquet(f"{self.location}/{name}")
+        system, path = files.locate(f"{self.location}/{name}")
+        return pd.read_parquet(path, filesystem=system)
 
-    def publish(self, spark: "SparkSession", name: str, staged: str, run_id: str, append: bool) -> None:
-        folder, prefix = f"{self.location}/{name}", "diastrata-"
-        arriving = [path for path in files.find(staged) if path.endswith(".parquet")]
-        for path in [] if append else files.find(folder):
-            if files.name(path).startswith(prefix) and run_id not in files.name(path):
+    def publish(self, name: str, staged: str, run_id: str, append: bool) -> None:
+        for path in [] if append else files.find(f"{self.location}/{name}"):
+            if files.name(path).startswith(PREFIX) and run_id not in files.name(path):
                 files.remove(path)
-        for path in arriving:
-            files.move(path, f"{folder}/{prefix}{run_id}-{files.name(path)}")
+        self._move_in(name, staged, run_id)
 
 
-@dataclass(frozen=True)
-class Catalog:
-    location: str
+class Catalog(DeltaFolder):
+    def exists(self, name: str) -> bool:
+        return self.spark().catalog.tableExists(f"{self.location}.{name}")
 
-    def exists(self, spark: "SparkSession", name: str) -> bool:
-        return spark.catalog.tableExists(f"{self.location}.{name}")
+    def read(self, name: str) -> "DataFrame":
+        return self.spark().table(f"{self.location}.{name}")
 
-    def read(self, spark: "SparkSession", name: str) -> "DataFrame":
-        return spark.table(f"{self.location}.{name}")
-
-    def publish(self, spark: "SparkSession", name: str, staged: str, run_id: str, append: bool) -> None:
-        _delta_writer(spark, staged, run_id, append).saveAsTable(f"{self.location}.{name}")
+    def publish(self, name: str, staged: str, run_id: str, append: bool) -> None:
+        self._writer(staged, run_id, append).saveAsTable(f"{self.location}.{name}")
 
 
-Store = DeltaFolder | Catalog
-
-
-def store(settings: Settings) -> Store:
-    tables = settings.tables
+def store(settings: Settings, spark: Callable[[], "SparkSession"]) -> DeltaFolder:
+    tables, folder = settings.tables, f"{files.absolute(settings.output)}/tables"
     if not (tables.catalog or tables.database):
-        kind = DeltaFolder if tables.format == "delta" else ParquetFolder
-        return kind(f"{files.absolute(settings.output)}/tables")
+        delta = DeltaOnDisk if files.on_disk(folder) else DeltaFolder
+        return (delta if tables.format == "delta" else ParquetFolder)(folder, spark)
     if not tables.database or tables.format != "delta":
         raise InputError("Tables in a catalog need tables.database, and tables.format=delta.")
-    return Catalog(".".join(f"`{part}`" for part in (tables.catalog, tables.database) if part))
+    return Catalog(".".join(f"`{part}`" for part in (tables.catalog, tables.database) if part), spark)
 
 
-def _delta_writer(spark: "SparkSession", staged: str, run_id: str, append: bool) -> "DataFrameWriter":
-    writer = read_path(spark, staged).write.format("delta")
-    writer = writer.option("userMetadata", f"diastrata format {FORMAT_VERSION}, run {run_id}")
-    if append:  # Delta ignores a transaction that it has seen
-        return writer.mode("append").options(mergeSchema="true", txnAppId=run_id, txnVersion="0")
-    return writer.mode("overwrite").option("overwriteSchema", "true")
+def _signed(run_id: str) -> dict[str, str]:
+    return {"userMetadata": f"diastrata format {FORMAT_VERSION}, run {run_id}"}

@@ -8,6 +8,7 @@ class Job:
     summary: str
     flags: tuple[str, ...] = ()
     uses_tables: bool = True
+    uses_spark: bool = True  # if not, Spark starts only when a table or an input turns out to need it
     also_depends_on: tuple[str, ...] = ()  # settings outside the job's own section that change its results
 
 
@@ -17,8 +18,10 @@ LABELLED = ("input", "target")
 JOBS = {
     "demo": Job("simulate surveys, then run everything on them with the quick profile"),
     "run": Job("every job that the data allows, then the report", (*OWN_TABLE, "download")),
-    "download": Job("fill --data with CDC's NHANES and mortality files", uses_tables=False),
-    "simulate": Job("fill --data with simulated files in the surveys' formats", uses_tables=False),
+    "download": Job("fill --data with CDC's NHANES and mortality files", uses_tables=False, uses_spark=False),
+    "simulate": Job(
+        "fill --data with simulated files in the surveys' formats", uses_tables=False, uses_spark=False
+    ),
     "ingest": Job("raw files, or a table of your own, to participants", OWN_TABLE),
     "prepare": Job("cleanse, select, impute and derive indices"),
     "cluster": Job("find and name subtypes by k-means"),
@@ -33,9 +36,13 @@ JOBS = {
         OWN_TABLE,
         also_depends_on=("train",),
     ),
-    "rollback": Job("give the champion alias back to the model that had it before", uses_tables=False),
-    "report": Job("write report.html"),
-    "score": Job("subtypes for a table of your own", (*OWN_TABLE, "to", "model"), uses_tables=False),
+    "rollback": Job(
+        "give the champion alias back to the model that had it before", uses_tables=False, uses_spark=False
+    ),
+    "report": Job("write report.html", uses_spark=False),
+    "score": Job(
+        "subtypes for a table of your own", (*OWN_TABLE, "to", "model"), uses_tables=False, uses_spark=False
+    ),
 }
 PIPELINE = (
     "ingest",

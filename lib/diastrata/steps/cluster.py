@@ -49,7 +49,7 @@ def execute(run: Run) -> None:
             f"Clustering needs {FEWEST_PEOPLE} eligible people with sex, age at diagnosis, BMI, HbA1c, glucose, "
             "and insulin or C-peptide. `score` subtypes people without the hormone."
         )
-    run.write(SUBTYPES_TABLE, frames.union(SUBTYPES_TABLE, (_assigned(eligible, each) for each in found)))
+    run.write(SUBTYPES_TABLE, *(_assigned(eligible, each) for each in found))
     run.write(LABELLINGS, _flows(eligible, found))
     run.write(CENTROIDS, pd.concat(each.rule.to_frame().assign(labelling=each.name) for each in found))
 

@@ -9,7 +9,6 @@ from pyspark.sql import functions as F
 from diastrata import files
 from diastrata.cohort import cleansing, eligibility, members
 from diastrata.errors import InputError
-from diastrata.runtime import frames
 from diastrata.runtime.ledger import digest
 from diastrata.runtime.output import Output
 from diastrata.runtime.run import Run
@@ -33,9 +32,9 @@ def fingerprints(output: Output, add_to_earlier: bool) -> dict[str, str]:
     last check for drift is let go.
     """
     settings, last, earlier = output.settings, output.ledger.jobs.get("ingest"), {}
-    if add_to_earlier and last and output.exists(PARTICIPANTS.name):
+    if add_to_earlier and last and output.store.exists(PARTICIPANTS.name):
         rejected: set[str] = set()
-        if output.ledger.maker(DRIFT.name) and output.exists(DRIFT.name):
+        if output.ledger.maker(DRIFT.name) and output.store.exists(DRIFT.name):
             failed = output.collect(DRIFT.name).query("passed == False")
             rejected = {
                 t
@@ -70,10 +69,10 @@ def execute(run: Run) -> None:
     ]
     simulated = {release.title: is_simulated(release.files) for release in fresh}
     if kept:
-        parts.append(run.output.store.read(run.spark, PARTICIPANTS.name).where(members.release().isin(kept)))
+        parts.append(run.output.store.read(PARTICIPANTS.name).where(members.release().isin(kept)))
         earlier = run.output.collect(RELEASES.name)
         simulated = dict(zip(titles(earlier), earlier["simulated"], strict=True)) | simulated
-    run.write(PARTICIPANTS, frames.union(PARTICIPANTS, parts))
+    run.write(PARTICIPANTS, *parts)
 
     counts = _checked_counts(run.written(PARTICIPANTS))
     described = {"fingerprint": counts.index.map(run.record.inputs), "simulated": counts.index.map(simulated)}
@@ -83,7 +82,7 @@ def execute(run: Run) -> None:
 
 def _unchanged(run: Run, title: str) -> bool:
     last, now = run.output.ledger.jobs.get("ingest"), run.record
-    if not last or not all(map(run.output.exists, last.wrote)):
+    if not last or not all(map(run.output.store.exists, last.wrote)):
         return False
     return (last.code, last.settings, last.inputs.get(title)) == (now.code, now.settings, now.inputs[title])
 

@@ -168,7 +168,7 @@ def _survival(run: Run, data: Subtyped) -> None:
     rows = evaluate(studies, run.fan_out)
     rows = rows.reindex(columns=rows.columns.union(["subtype", "metric"]))
     run.write(tables.SURVIVAL_CURVES, pd.concat(curves))
-    run.write(tables.OUTCOME_RESAMPLES, rows.reindex(columns=frames.names(tables.OUTCOME_RESAMPLES)))
+    run.write(tables.OUTCOME_RESAMPLES, rows.reindex(columns=[*tables.OUTCOME_RESAMPLES.types]))
     by = ["labelling", "survey", "outcome", "analysis", "subtype"]
     ratios = (
         dict(zip(by, key, strict=True)) | dict(survival.hazard_ratios(fits)) for key, fits in rows.groupby(by)

@@ -41,7 +41,7 @@ def execute(run: Run) -> None:
         flags = {"exclusion": eligibility.first_broken(excluding), "imputed": F.array()}
         parts.append(people.withColumns(flags))
         rules["nfhs"] = [text for text, _ in excluding]
-    run.write(COHORT, frames.union(COHORT, parts))
+    run.write(COHORT, *parts)
 
     counts: pd.DataFrame = (
         run.written(COHORT).groupBy("survey", "exclusion", "diabetes_by").count().toPandas()
@@ -81,7 +81,5 @@ def _prepared(run: Run, adults: DataFrame) -> DataFrame:
         found_here = F.when(undiagnosed & F.col("diabetes_by").isNotNull(), F.col("age"))
         people = people.withColumn("age_at_diagnosis", F.coalesce("age_at_diagnosis", found_here))
     kept = {*people.columns, *(index.name for index in INDICES), "has_diabetes", "imputed"}
-    columns = ", ".join(
-        f"{f.name} {f.dataType.simpleString()}" for f in frames.schema(COHORT) if f.name in kept
-    )
+    columns = ", ".join(f"{name} {kind}" for name, kind in COHORT.types.items() if name in kept)
     return frames.map_batches(people, partial(completion.complete, imputer=imputer, options=options), columns)

@@ -11,7 +11,6 @@ from diastrata.errors import NotApplicable
 from diastrata.report import page
 from diastrata.report.parts import listed, survey_name
 from diastrata.report.results import Results
-from diastrata.runtime import frames
 from diastrata.runtime.run import Run
 from diastrata.tables.core import METRICS, RELEASES
 from diastrata.tables.declaration import Table
@@ -30,8 +29,8 @@ def execute(run: Run) -> None:
     def table(declared: Table) -> pd.DataFrame | None:
         return run.collect(declared) if run.has(declared) else None
 
-    estimates = pd.DataFrame(columns=frames.names(METRICS))
-    if run.output.exists(METRICS.name):
+    estimates = pd.DataFrame(columns=[*METRICS.types])
+    if run.output.store.exists(METRICS.name):
         estimates = run.collect(METRICS)
         estimates = estimates[estimates["run_id"].isin([record.run_id for record in current])]
     releases = table(RELEASES)

@@ -12,7 +12,6 @@ from diastrata.methods import drift, metrics
 from diastrata.methods.resampling import Row
 from diastrata.methods.subtype_models import HIDDEN, Labelled, single_split
 from diastrata.methods.subtypes import SUBTYPES
-from diastrata.runtime import frames
 from diastrata.runtime.ledger import Record
 from diastrata.runtime.output import Output
 from diastrata.runtime.run import Run
@@ -53,7 +52,7 @@ def execute(run: Run) -> None:
             "The data is simulated, and the champion is of real people. Choose another --output."
         )
     if champion:
-        shifts = pd.DataFrame(_drift(run, champion, data), columns=frames.names(DRIFT))
+        shifts = pd.DataFrame(_drift(run, champion, data), columns=[*DRIFT.types])
         run.write(DRIFT, shifts)
         failed = shifts[shifts["passed"].eq(False)]
         for row in failed.itertuples():

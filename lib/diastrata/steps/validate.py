@@ -144,9 +144,9 @@ def _vote(run: Run, eligible: DataFrame, specs: dict[str, Labelling], judged: li
             votes.append(_ballots(run, name, voters, held_out.select(*PERSON, *needed)))
     if not votes:
         return
-    run.write(VOTES, frames.union(VOTES, votes))
+    run.write(VOTES, *votes)
     counts: pd.DataFrame = (
-        run.written(VOTES).groupBy([c for c in frames.names(VOTES) if c not in PERSON]).count().toPandas()
+        run.written(VOTES).groupBy([c for c in VOTES.types if c not in PERSON]).count().toPandas()
     )
     for name, own in counts.groupby("labelling"):
         run.write(METRICS, pd.DataFrame(scheme_vote.tallies(own)).assign(dataset=name, validation="vote"))

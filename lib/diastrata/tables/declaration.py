@@ -18,6 +18,11 @@ class Table:
     columns: str  # as Spark DDL. A frame may leave some out, but may not add any.
     keeps_every_run: bool = False
 
+    @property
+    def types(self) -> dict[str, str]:
+        """Each column's Spark type, in order."""
+        return dict(column.split() for column in self.columns.split(", "))
+
 
 def columns_of(variables: Iterable[Variable]) -> str:
     return ", ".join(f"{variable.name} {variable.type}" for variable in variables)
