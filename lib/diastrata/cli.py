@@ -1,6 +1,8 @@
 """The command line. Nothing heavy is imported until the arguments and settings have been checked."""
 
 import argparse
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -28,6 +30,9 @@ FLAGS = {
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Returns on success: even `sys.exit(0)` would fail a Databricks task."""
+    # The libraries make a million lasting objects, which the collector would search again and again.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     with reporting():
         options = parser().parse_args(arguments)
         settings = settings_from(options)

@@ -1,10 +1,13 @@
 """Batches of resamples as Spark tasks, through a pandas UDF."""
 
+import gc
 import logging
 import pickle
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from functools import cache
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -55,5 +58,13 @@ def spread(spark: "SparkSession", tasks: Sequence[Task]) -> "DataFrame":
     def work(batches: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         for batch in batches:
             yield batch.assign(result=[pickle.dumps(tasks[n]()) for n in batch["id"]])
+        _set_aside_libraries(len(sys.modules))
 
     return spark.range(0, len(tasks), 1, len(tasks)).mapInPandas(work, "id long, result binary")
+
+
+@cache
+def _set_aside_libraries(_modules: int) -> None:
+    """After each task a worker collects garbage, which takes 0.1 s unless the libraries' objects are frozen."""
+    gc.collect()
+    gc.freeze()
