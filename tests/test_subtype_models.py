@@ -84,7 +84,7 @@ def test_the_integrated_rule_is_exact_when_measured_and_the_best_when_not(models
 
 
 def test_tuning_passes_over_a_crippled_forest(models):
-    assert models["rf15"].forest.max_leaf_nodes is None and len(models["rf5"].variables) == 5
+    assert len(models["rf15"].forest.trees[0].left) > 3 and len(models["rf5"].variables) == 5
 
 
 @pytest.mark.parametrize("name", LABELS)

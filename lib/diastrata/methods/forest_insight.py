@@ -53,7 +53,7 @@ def permutation_importance(model: ImputedForest, test: Labelled, seed: int) -> p
     values, truth = np.tile(model.values(test.people), (SHUFFLES, 1)), np.tile(test.truth, SHUFFLES)
 
     def recall(shown: np.ndarray) -> np.ndarray:
-        return _recall(model.forest.predict_proba(shown), truth)
+        return _recall(model.forest.predict(shown), truth)
 
     intact, falls = recall(values), []
     for place in range(values.shape[1]):
@@ -81,7 +81,7 @@ def stepwise_omission(
             )
         # Otherwise HOMA2 would be worked out again from a hormone that the forest does not use.
         shown = hide(test.people, [*omitted, *set(INSULIN_RELATED) - set(model.variables)])
-        probabilities = model.forest.predict_proba(blind.imputer.transform(shown)[model.variables].to_numpy())
+        probabilities = model.forest.predict(blind.imputer.transform(shown)[model.variables].to_numpy())
         results = {
             "accuracy": (probabilities.argmax(axis=1) == test.truth).mean(),
             "undecidable": (probabilities.max(axis=1) < threshold).mean(),

@@ -1,6 +1,5 @@
 """Tanabe et al.'s random forests, with gaps imputed by forest regression, and XGBoost beside them."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,8 +11,8 @@ from diastrata.methods import homa2
 from diastrata.methods.boruta import boruta
 from diastrata.methods.catalogue import MODELS
 from diastrata.methods.measured import INSULIN_RELATED, hide, numbers, with_homa2
-from diastrata.methods.saved_trees import SavedTrees, save_trees
 from diastrata.methods.subtypes import SUBTYPES, five_columns
+from diastrata.methods.trees import Forest
 
 # The paper names age and waist; the others are what a clinic's routine tests give.
 ROUTINE = (
@@ -26,7 +25,7 @@ ROUTINE = (
 class Effort:
     trees: int = 200
     boruta_rounds: int = 12
-    # Candidates for the tuning, as parameters of scikit-learn's forest.
+    # Candidates for the tuning, as options of `Forest.fit`.
     grid: Sequence[Mapping[str, Any]] = field(default_factory=tuple)
 
 
@@ -64,24 +63,22 @@ class ForestImputer:
     targets: list[str]
     medians: np.ndarray
     spreads: np.ndarray
-    forest: Any
+    forest: Forest
 
     @classmethod
     def fit(
         cls, people: pd.DataFrame, names: list[str], targets: list[str], trees: int, seed: int
     ) -> "ForestImputer":
-        from sklearn.ensemble import RandomForestRegressor
-
         values = numbers(people, names)
         medians, is_target = np.nanmedian(values, axis=0), np.isin(names, targets)
         values = np.where(np.isnan(values), medians, values)
         # Logs, since HOMA2 has a long tail; equal spreads, so that no target dominates the splits.
         logs = np.log1p(values[:, is_target])
         spreads = np.maximum(logs.std(axis=0), 1e-9)
-        forest = RandomForestRegressor(trees, min_samples_leaf=5, max_features=1 / 3, random_state=seed)
-        return cls(
-            names, targets, medians, spreads, forest.fit(values[:, ~is_target], np.squeeze(logs / spreads))
+        forest = Forest.fit(
+            values[:, ~is_target], logs / spreads, trees, seed, min_samples_leaf=5, max_features=1 / 3
         )
+        return cls(names, targets, medians, spreads, forest)
 
     def transform(self, people: pd.DataFrame) -> pd.DataFrame:
         values = numbers(people, self.names)
@@ -89,7 +86,7 @@ class ForestImputer:
         guesses = np.where(gaps, self.medians, values)
         if (rows := gaps[:, is_target].any(axis=1)).any():
             predicted = self.forest.predict(guesses[rows][:, ~is_target])
-            guesses[np.ix_(rows, is_target)] = np.expm1(predicted.reshape(rows.sum(), -1) * self.spreads)
+            guesses[np.ix_(rows, is_target)] = np.expm1(predicted * self.spreads)
         return pd.DataFrame(np.where(gaps, guesses, values), columns=self.names)
 
 
@@ -98,16 +95,16 @@ def insulin_imputer(people: pd.DataFrame, hormone: homa2.Hormone, trees: int, se
     return ForestImputer.fit(people, names, [name for name in names if name in INSULIN_RELATED], trees, seed)
 
 
-def tuned_forest(values: np.ndarray, labels: np.ndarray, effort: Effort, seed: int) -> Any:
+def tuned_forest(values: np.ndarray, labels: np.ndarray, effort: Effort, seed: int) -> Forest:
     """The forest whose parameters do best out of bag, judged with a quarter of the trees."""
 
     def out_of_bag(parameters: Mapping[str, Any]) -> float:
-        trial = MODELS["random_forest"].build(seed, n_estimators=effort.trees // 4 + 1, oob_score=True)
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # a row that no tree left out
-            return float(trial.set_params(**parameters).fit(values, labels).oob_score_)
+        votes = Forest.fit(
+            values, labels, effort.trees // 4 + 1, seed, out_of_bag=True, **parameters
+        ).out_of_bag
+        return float(np.mean(votes.argmax(axis=1) == labels))
 
-    best = max(effort.grid, key=out_of_bag, default={})
-    return MODELS["random_forest"].build(seed, n_estimators=effort.trees, **best).fit(values, labels)
+    return Forest.fit(values, labels, effort.trees, seed, **max(effort.grid, key=out_of_bag, default={}))
 
 
 @dataclass(frozen=True)
@@ -117,7 +114,7 @@ class ImputedForest:
     hormone: homa2.Hormone
     variables: list[str]
     imputer: ForestImputer
-    forest: Any
+    forest: Forest
 
     @classmethod
     def fit(
@@ -150,11 +147,11 @@ class ImputedForest:
         return self.imputer.transform(with_homa2(people, self.hormone))[self.variables].to_numpy()
 
     def predict_proba(self, people: pd.DataFrame) -> np.ndarray:
-        return self.forest.predict_proba(self.values(people))
+        return self.forest.predict(self.values(people))
 
     def proximity(self, people: pd.DataFrame) -> np.ndarray:
         """For each pair of people, the share of trees in which they reach the same leaf."""
-        leaves = self.forest.apply(self.values(people)).T
+        leaves = self.forest.apply(self.values(people))
         together = np.zeros((len(people), len(people)), dtype=np.float32)
         for leaf in leaves:
             together += leaf[:, None] == leaf
@@ -166,16 +163,21 @@ class ImputedForest:
             "hormone": self.hormone,
             "variables": self.variables,
             "imputer": [imputer.names, imputer.targets, imputer.medians.tolist(), imputer.spreads.tolist()],
-            "imputer_trees": save_trees(imputer.forest),
-            "trees": save_trees(self.forest),
+            "imputer_trees": imputer.forest.to_list(),
+            "trees": self.forest.to_list(),
         }
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "ImputedForest":
         names, targets, medians, spreads = saved["imputer"]
-        regression = SavedTrees.load(saved["imputer_trees"])
+        regression = Forest.from_list(saved["imputer_trees"], len(names) - len(targets))
         imputer = ForestImputer(names, targets, np.array(medians), np.array(spreads), regression)
-        return cls(saved["hormone"], saved["variables"], imputer, SavedTrees.load(saved["trees"]))
+        return cls(
+            saved["hormone"],
+            saved["variables"],
+            imputer,
+            Forest.from_list(saved["trees"], len(saved["variables"])),
+        )
 
 
 @dataclass(frozen=True)
