@@ -50,12 +50,11 @@ def load_model(model: str, settings: "Settings | None") -> Loaded:
 def apply(frame: Any, loaded: Loaded, columns: Columns = None) -> Any:
     if isinstance(frame, pd.DataFrame):
         headers = [str(header) for header in frame.columns]
-        cells = frame.set_axis(headers, axis=1)[columns_needed(loaded.model, headers, columns)]
+        cells = frame.set_axis(headers, axis=1, copy=False)[columns_needed(loaded.model, headers, columns)]
         scorer = Scorer.for_table(loaded, cells, columns)
         added = scorer(cells)
-        scored = pd.concat(
-            [frame, added.set_axis(free_names(added, headers), axis=1).set_axis(frame.index)], axis=1
-        )
+        added.index, added.columns = frame.index, free_names(added, headers)
+        scored = pd.concat([frame.copy(), added], axis=1, copy=False)
     elif hasattr(frame, "sparkSession"):
         from diastrata.scoring.spark import score_spark
 

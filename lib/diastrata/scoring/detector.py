@@ -10,7 +10,7 @@ from pydantic_core import to_jsonable_python
 from diastrata.methods.predictors import CasesAndControls, FillAndScale, Term, levels, matrix, terms
 from diastrata.methods.vote import VOTERS, Coefficients, Detector
 from diastrata.scoring.model import Needs, first_reason, too_little
-from diastrata.sources.labelled import labels, never_zero, numbers
+from diastrata.sources.labelled import as_numbers, labels, never_zero
 
 MOST_INFERRED = 0.2  # of the inputs' weight: past this, medians would decide the result
 
@@ -92,7 +92,7 @@ class DetectionModel:
         if cells.name in self.categories:
             text = labels(cells)
             return text.where(text.isin(self.categories[cells.name]))
-        values = numbers(cells)
+        values = as_numbers(cells)
         return values.mask(values == 0) if cells.name in self.never_zero else values
 
     def to_dict(self) -> dict[str, Any]:

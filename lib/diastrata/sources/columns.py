@@ -11,7 +11,7 @@ from diastrata.methods import homa2, indices
 from diastrata.methods.measured import HORMONES, meets_criteria, numbers, with_homa2
 from diastrata.sources.headers import READABLE, WORDS, YES_NO, parse, plain
 from diastrata.sources.mapping import Columns, Entry, entries, nearest
-from diastrata.sources.numbers import as_text, decimal_mark
+from diastrata.sources.numbers import as_text, decimal_mark, distinct_text
 from diastrata.sources.reading import Reading, interpret
 from diastrata.sources.units import possible
 
@@ -104,8 +104,10 @@ def _sample(cells: pd.DataFrame) -> pd.DataFrame:
 
 
 def _filled(cells: pd.Series) -> np.ndarray:
-    positions, distinct = pd.factorize(cells)
-    return np.append(as_text(pd.Series(distinct, dtype=object)).notna(), False)[positions]
+    if pd.api.types.is_numeric_dtype(cells):
+        return cells.notna().to_numpy()
+    positions, text = distinct_text(cells)
+    return text.notna().to_numpy()[positions]
 
 
 def _candidates(cells: pd.DataFrame, said: Mapping[str, Entry | None]) -> dict[str, list[str]]:
@@ -134,7 +136,7 @@ def _by_content(name: str, cells: pd.Series) -> str:
     """Two headers have a second meaning, which their values give away."""
     if name not in ("insulin", "has_diabetes"):
         return name
-    words = {plain(cell) for cell in as_text(pd.Series(cells.unique())).dropna()}
+    words = {plain(cell) for cell in distinct_text(cells)[1].dropna().head(1000)}
     if name == "insulin":
         return "on_insulin" if words and words <= {*YES_NO, "2"} else name
     types = {WORDS["diabetes_type"].get(word) for word in words if not word.isdigit()}
@@ -149,6 +151,8 @@ def _best(name: str, headers: list[str], cells: pd.DataFrame, entry: Entry, mark
             readings.append(interpret(name, header, cells[header], entry, mark))
         except InputError as error:
             raise InputError(f"Column {header!r} ({name}) {error}.") from None
+    if len(readings) == 1:
+        return readings[0]
     values = {reading.column: pd.Series(reading.read(cells[reading.column])[0]) for reading in readings}
     best = max(readings, key=lambda reading: (values[reading.column].count(), plain(reading.column) == name))
     for other in values.values():

@@ -22,28 +22,23 @@ EXAMPLE = "`outcomes: {retinopathy: {time: {column: futime, unit: months}, event
 
 
 def one_row_each(people: pd.DataFrame, cells: pd.DataFrame, columns: Columns) -> pd.DataFrame:
-    """Each person's first visit, with `follow_up`, `events` and `later_visits`. `people` is `cells`, read."""
+    """Each person's first visit, with any `follow_up`, `events` and `later_visits`. `people` is `cells`, read."""
     said, who = load_mapping(columns), people["person_id"]
-    years = pd.Series(np.nan, people.index)
-    if who.duplicated().any():
-        years = _visit_years(cells, said.get("visit"))
-        years -= years.groupby(who).transform("min")
-    first = people.loc[years.sort_values(kind="stable").index].drop_duplicates("person_id").sort_index()
-
     outcomes = {name: _first_event(cells, name, spec, who) for name, spec in _outcomes(cells, said).items()}
-    numeric = [name for name in people if name in INGESTED and INGESTED[name].type != "string"]
-    later = people.loc[years > 0, numeric].astype(float).assign(years=years[years > 0])
-    visits = _known(later).groupby(who).agg(list)
     by_person = {
         column: _known(pd.DataFrame({name: rows[column] for name, rows in outcomes.items()}))
         for column in ("follow_up", "events")
+        if outcomes
     }
-    return first.assign(
-        **{
-            name: first["person_id"].map(values)
-            for name, values in (by_person | {"later_visits": visits}).items()
-        }
-    )
+    if who.duplicated().any():
+        years = _visit_years(cells, said.get("visit"))
+        years -= years.groupby(who).transform("min")
+        numeric = [name for name in people if name in INGESTED and INGESTED[name].type != "string"]
+        later = people.loc[years > 0, numeric].astype(float).assign(years=years[years > 0])
+        by_person["later_visits"] = _known(later).groupby(who).agg(list)
+        people = people.loc[who[years.sort_values(kind="stable").index].drop_duplicates().index.sort_values()]
+    over_time = {name: values.reindex(people["person_id"]).to_numpy() for name, values in by_person.items()}
+    return people.assign(**over_time) if over_time else people
 
 
 def _known(table: pd.DataFrame) -> pd.Series:

@@ -10,7 +10,7 @@ from diastrata.errors import InputError
 from diastrata.methods import leakage
 from diastrata.methods.predictors import CasesAndControls
 from diastrata.sources.headers import YES_NO, column_named, parse
-from diastrata.sources.numbers import as_text, to_numbers
+from diastrata.sources.numbers import as_text, distinct_text, to_numbers
 from diastrata.sources.table import read_table, table_name
 
 YES = {word for word, yes in YES_NO.items() if yes} | {"sí", "tested positive"}
@@ -73,7 +73,7 @@ def read_labelled(
 
 def tidy(cells: pd.Series) -> pd.Series:
     """Floats for numbers and for yes or no; otherwise lower-case text."""
-    values = numbers(cells)
+    values = as_numbers(cells)
     if cells.dtype.kind in "biuf":
         return values
     text = labels(cells)
@@ -81,7 +81,7 @@ def tidy(cells: pd.Series) -> pd.Series:
     return values if is_answers or to_numbers(text).count() >= 0.8 * text.count() else text
 
 
-def numbers(cells: pd.Series) -> pd.Series:
+def as_numbers(cells: pd.Series) -> pd.Series:
     if cells.dtype.kind in "biuf":
         return to_numbers(cells).replace([np.inf, -np.inf], np.nan)
     answers = labels(cells).map(dict.fromkeys(YES, 1.0) | dict.fromkeys(NO, 0.0))
@@ -90,9 +90,10 @@ def numbers(cells: pd.Series) -> pd.Series:
 
 def labels(cells: pd.Series) -> pd.Series:
     """The same text for 1 and 1.0, and for "Tested_Positive" and "tested positive"."""
-    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
-    text = as_text(pd.Series(distinct, dtype=object)).str.lower()
-    text = text.str.replace(r"[\s_]+", " ", regex=True).str.replace(r"[.,]0{1,2}$", "", regex=True)
+    codes, text = distinct_text(cells)
+    text = (
+        text.str.lower().str.replace(r"[\s_]+", " ", regex=True).str.replace(r"[.,]0{1,2}$", "", regex=True)
+    )
     return pd.Series(text.to_numpy(object, na_value=None)[codes], index=cells.index, name=cells.name)
 
 

@@ -1,5 +1,9 @@
 """Numbers as people type them: decimal commas, thousands marks and words for "missing"."""
 
+import re
+import unicodedata
+from itertools import chain
+
 import numpy as np
 import pandas as pd
 
@@ -7,33 +11,55 @@ MISSING = frozenset(
     {"", ".", "-", "--", "–", "—", "?", "na", "n/a", "n.a.", "nan", "null", "missing", "<na>", "\\n"}
     | {"#n/a", "#null!", "#div/0!", "#value!", "#num!"}
 )
-_WITH_POINT = r"[+-]?(?:\d+|[1-9]\d{0,2}(?:,\d{3})+)?(?:\.\d*)?(?:[eE][+-]?\d+)?"
-_WITH_COMMA = r"[+-]?(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)?(?:,\d*)?(?:[eE][+-]?\d+)?"
-_GROUPING_SPACE = r"(?<=\d)[\s'\u2019](?=\d{3}(?!\d))"
+_WITH_POINT = re.compile(r"[+-]?(?=\.?\d)(?:\d+|[1-9]\d{0,2}(?:,\d{3})+)?(?:\.\d*)?(?:[eE][+-]?\d+)?")
+_WITH_COMMA = re.compile(r"[+-]?(?=,?\d)(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)?(?:,\d*)?(?:[eE][+-]?\d+)?")
+# Most cells: a whole number, or one whose point cannot be a thousands mark.
+_PLAIN = re.compile(r"\d+(\.(?:\d\d?|\d{4,}))?")
+_GROUPING_SPACE = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3}(?!\d))")
 # A number would lose the leading zeros, or the digits past a float's fifteen.
-_IDENTIFIER = r"0\d+|\d{16,}"
+_IDENTIFIER = re.compile(r"0\d+|\d{16,}")
+_WHOLE = re.compile(r"[+-]?\d+")
 
 
 def as_text(cells: pd.Series) -> pd.Series:
     """Each cell's trimmed text, and null for a blank or a word for "missing"."""
-    text = cells.astype("string").str.strip().str.removeprefix("'")
-    return text.mask(text.str.lower().isin(MISSING))
+    written = cells.astype("string").to_numpy(object, na_value="")
+    return pd.Series([*map(_trimmed, written)], cells.index, "string", cells.name)
+
+
+def is_written(cells: pd.Series) -> bool:
+    """Whether every cell that is there is text."""
+    return pd.api.types.is_string_dtype(cells.dropna() if cells.dtype == object else cells)
+
+
+def distinct_text(cells: pd.Series) -> tuple[np.ndarray, pd.Series]:
+    """Each cell's position among the distinct cells, and those as text: there are often far fewer to read."""
+    positions, distinct = pd.factorize(cells)
+    text = as_text(pd.Series(np.asarray(distinct, object), dtype=object))
+    return positions, text if positions.min(initial=0) == 0 else text.reindex(range(len(text) + 1))
+
+
+def _trimmed(cell: str) -> str | None:
+    text = cell.strip().removeprefix("'")
+    return None if text.lower() in MISSING else text
 
 
 def _readings(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """Each cell's value if the decimal mark is a point, and if it is a comma."""
     codes, distinct = pd.factorize(cells)
-    text = as_text(pd.Series(distinct, dtype=object)).fillna("").astype(object)
-    text = text.str.normalize("NFKC").str.replace(_GROUPING_SPACE, "", regex=True).str.replace("−", "-")
+    pairs = map(_either_way, [*np.asarray(distinct, object), ""])  # the last is for code -1, a null
+    point, comma = np.fromiter(chain.from_iterable(pairs), float).reshape(-1, 2).T
+    return point[codes], comma[codes]
 
-    def read(pattern: str, thousands: str) -> np.ndarray:
-        digits = text[text.str.fullmatch(pattern).astype(bool)].str.replace(thousands, "")
-        digits = digits[digits.str.match(r"[+-]?[.,]?\d").astype(bool)]
-        values = np.full(len(text) + 1, np.nan)  # the extra one is for code -1, a null
-        values[digits.index] = digits.str.replace(",", ".").astype(float)
-        return values[codes]
 
-    return read(_WITH_POINT, ","), read(_WITH_COMMA, ".")
+def _either_way(cell: object) -> tuple[float, float]:
+    if plain := _PLAIN.fullmatch(text := str(cell)):
+        return float(text), np.nan if plain[1] else float(text)
+    text = _GROUPING_SPACE.sub("", unicodedata.normalize("NFKC", _trimmed(text) or "")).replace("−", "-")
+    return (
+        float(text.replace(",", "")) if _WITH_POINT.fullmatch(text) else np.nan,
+        float(text.replace(".", "").replace(",", ".")) if _WITH_COMMA.fullmatch(text) else np.nan,
+    )
 
 
 def _mark(point: np.ndarray, comma: np.ndarray) -> str | None:
@@ -44,8 +70,8 @@ def _mark(point: np.ndarray, comma: np.ndarray) -> str | None:
 
 def decimal_mark(table: pd.DataFrame) -> str | None:
     """The decimal mark of a table's text cells, judged on its first rows."""
-    text = table.head(200).select_dtypes(["object", "string"]).to_numpy(object).ravel()
-    return _mark(*_readings(pd.Series([cell for cell in text if isinstance(cell, str)])))
+    cells = table.head(200).to_numpy(object).ravel()
+    return _mark(*_readings(pd.Series([cell for cell in cells if isinstance(cell, str)])))
 
 
 def to_numbers(cells: pd.Series, mark: str | None = None) -> pd.Series:
@@ -67,18 +93,19 @@ def to_numbers(cells: pd.Series, mark: str | None = None) -> pd.Series:
 
 def typed(cells: pd.Series, mark: str | None = None) -> pd.Series:
     """A column as numbers if all its cells are numbers and none is an identifier, else as text."""
-    kind = pd.api.types.infer_dtype(cells)
+    kind = pd.api.types.infer_dtype(cells) if cells.dtype == object else None
     is_text = cells.dtype == object or pd.api.types.is_string_dtype(cells)
     if not is_text or kind in ("boolean", "date", "datetime"):
         return cells.infer_objects()
     if kind == "mixed" and not cells.map(pd.api.types.is_scalar).all():  # lists or maps, from Parquet
         return cells
-    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
-    text = as_text(pd.Series(distinct, dtype=object))
-    numbers = to_numbers(text, mark)
-    if (numbers.isna() & text.notna()).any() or text.str.fullmatch(_IDENTIFIER).any():
+    codes, text = distinct_text(cells)
+    if (
+        any(map(_IDENTIFIER.fullmatch, text.dropna()))
+        or (numbers := to_numbers(text, mark)).count() < text.count()
+    ):
         values = text.to_numpy(object, na_value=None)
-    elif numbers.notna().all() and text.str.fullmatch(r"[+-]?\d+").all():
+    elif numbers.notna().all() and all(map(_WHOLE.fullmatch, text)):
         values = numbers.to_numpy("int64")
     else:
         values = numbers.to_numpy()

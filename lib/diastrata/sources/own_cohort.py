@@ -1,28 +1,25 @@
 """A user's own cohort, as participants."""
 
 import logging
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from diastrata import files
 from diastrata.errors import InputError
 from diastrata.sources.columns import derive, recognise
+from diastrata.sources.delimited import TEXT
 from diastrata.sources.follow_up import one_row_each
 from diastrata.sources.mapping import Columns, entries
 from diastrata.sources.numbers import decimal_mark, typed
 from diastrata.sources.release import Release
 from diastrata.sources.table import read_cells, table_name
-from diastrata.tables.core import OVER_TIME
 from diastrata.variables import INGESTED, OWN
 from diastrata.variables.clinical import MEASURED
-
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
 
 log = logging.getLogger(__name__)
 
 ROW = "row "
+BATCH = 100_000  # rows read at once, which bounds the memory
 RECOGNISED = (
     "person_id",
     "has_diabetes",
@@ -38,30 +35,37 @@ def read_cohort(path: str, columns: Columns = None) -> pd.DataFrame:
 
     An impossible value becomes a gap. With no column of identifiers, people are "row 1", "row 2" ....
     """
-    return _harmonised(read_cells(path), path, columns)
+    cells = read_cells(path)
+    (people, read), mark = _harmonised(cells, path, columns), decimal_mark(cells)
+    others = {
+        f"{name}_as_given" if name in INGESTED or name in people else name: typed(column, mark)
+        for name, column in cells.items()
+        if name not in read
+    }
+    return pd.concat([people, pd.DataFrame(others)], axis=1)
 
 
-def _harmonised(cells: pd.DataFrame, path: str, columns: Columns) -> pd.DataFrame:
+def _harmonised(cells: pd.DataFrame, path: str, columns: Columns) -> tuple[pd.DataFrame, set[str]]:
+    """The people, and the columns that they were read from."""
     layout = recognise(cells, [*RECOGNISED, *entries(columns)], columns)
     if not layout.readings.keys() & {"hba1c", "glucose", "bmi", "weight"}:
         raise InputError(
             f"No header of {path} is recognised as HbA1c, glucose or BMI. Name them with --columns."
         )
     log.info("Columns of %s were read as:\n%s", files.name(path), layout.describe())
-    people, impossible = layout.read(cells)
-    for name, count in impossible.sum()[lambda counts: counts > 0].items():
+
+    def batch(start: int) -> tuple[pd.DataFrame, pd.Series]:
+        values, impossible = layout.read(cells.iloc[start : start + BATCH])
+        people = _with_diagnosis(derive(values)[0])
+        named = people.get("person_id", pd.Series(None, people.index, object))
+        people["person_id"] = [name or f"{ROW}{row + 1}" for row, name in named.fillna("").items()]
+        yes_no = [name for name in people if name in INGESTED and INGESTED[name].type == "boolean"]
+        return people.astype(dict.fromkeys(yes_no, "boolean") | {"person_id": TEXT}), impossible.sum()
+
+    people, impossible = zip(*map(batch, range(0, len(cells), BATCH)), strict=True)
+    for name, count in pd.DataFrame(impossible).sum()[lambda counts: counts > 0].items():
         log.info("  %s impossible values of %s are treated as missing", f"{count:,}", name)
-    people = _with_diagnosis(derive(people)[0])
-    numbered = ROW + pd.Series(range(1, len(people) + 1)).astype(str)
-    people["person_id"] = people["person_id"].fillna(numbered) if "person_id" in people else numbered
-    yes_no = [name for name in people if name in INGESTED and INGESTED[name].type == "boolean"]
-    read, mark = {reading.column for reading in layout.readings.values()}, decimal_mark(cells)
-    others = {
-        f"{name}_as_given" if name in INGESTED or name in people else name: typed(column, mark)
-        for name, column in cells.items()
-        if name not in read
-    }
-    return pd.concat([people.astype(dict.fromkeys(yes_no, "boolean")), pd.DataFrame(others)], axis=1)
+    return pd.concat(people), layout.columns
 
 
 def _with_diagnosis(people: pd.DataFrame) -> pd.DataFrame:
@@ -78,13 +82,9 @@ def _with_diagnosis(people: pd.DataFrame) -> pd.DataFrame:
 def release(path: str, columns: Columns = None) -> Release:
     """Each person's first visit. The cycle is the file's name, so that a later file adds to this one."""
 
-    def load(spark: "SparkSession") -> "DataFrame":
+    def load(_spark: object) -> pd.DataFrame:
         cells = read_cells(path)
-        people = one_row_each(_harmonised(cells, path, columns), cells, columns)
-        types = {"person_id": "string"} | {name: INGESTED[name].type for name in people if name in INGESTED}
-        types |= OVER_TIME
-        schema = ", ".join(f"{name} {kind}" for name, kind in types.items())
-        return spark.createDataFrame(people[list(types)].astype(object).where(people.notna(), None), schema)
+        return one_row_each(_harmonised(cells, path, columns)[0], cells, columns)
 
     mapping = (str(columns),) if isinstance(columns, str) else ()
     return Release(OWN, table_name(path), (path, *mapping), load)

@@ -9,7 +9,7 @@ import pandas as pd
 from diastrata.errors import InputError
 from diastrata.sources.headers import NO_ANSWER, READABLE, WORDS, YES_NO, plain, unit_in
 from diastrata.sources.mapping import Entry
-from diastrata.sources.numbers import as_text, to_numbers
+from diastrata.sources.numbers import as_text, distinct_text, to_numbers
 from diastrata.sources.units import choose_unit, possible
 
 # A laboratory's "<0.1" is read as 0.1, an age of "90+" as 90, and "7.2 %" as 7.2.
@@ -33,17 +33,15 @@ class Reading:
             valid = possible(variable, values, self.unit) if self.unit is not None else np.isnan(values)
             ours = variable.from_unit(values, self.unit or variable.unit)
             return np.where(valid, ours, np.nan), garbled | (~valid & ~np.isnan(values))
-        positions, distinct = pd.factorize(cells)
-        meanings = [*self._meanings(pd.Series(distinct, dtype=object)), None]
+        positions, text = distinct_text(cells)
         kind = float if variable.type == "boolean" else object
-        return np.array(meanings, dtype=kind)[positions], np.zeros(len(cells), dtype=bool)
+        return np.array(self._meanings(text), dtype=kind)[positions], np.zeros(len(cells), dtype=bool)
 
     def numbers(self, cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
         """The numbers as written, and which cells have digits but are no number. Words alone are gaps."""
         if pd.api.types.is_numeric_dtype(cells) and not self.entry.codes:
             return to_numbers(cells).to_numpy(), np.zeros(len(cells), dtype=bool)
-        positions, distinct = pd.factorize(cells, use_na_sentinel=False)
-        text = as_text(pd.Series(distinct, dtype=object))
+        positions, text = distinct_text(cells)
         if self.entry.codes:
             text = as_text(text.map(lambda cell: self.entry.codes.get(plain(cell), cell)))
         values = to_numbers(text, self.mark)
@@ -51,16 +49,15 @@ class Reading:
             number, suffix = (part for _, part in text[odd].str.extract(_DECORATED).items())
             agrees = [pd.isna(each) or unit_in(each) == self.unit for each in suffix]
             values[odd] = to_numbers(number.where(agrees), self.mark or ".")
-        garbled = values.isna() & text.str.contains(r"\d", na=False)
+        garbled = text[values.isna()].str.contains(r"\d", na=False).reindex(text.index, fill_value=False)
         return values.to_numpy()[positions], garbled.to_numpy(bool)[positions]
 
-    def _meanings(self, distinct: pd.Series) -> list[Any]:
-        variable, text = READABLE[self.variable], as_text(distinct)
-        words = [None if pd.isna(cell) else plain(cell) for cell in text]
-        key = self.key()
+    def _meanings(self, text: pd.Series) -> list[Any]:
+        variable, key, cells = READABLE[self.variable], self.key(), text.to_numpy(object, na_value="")
         if variable.type == "string" and not variable.levels:
-            shown = text.str.replace(r"^(\d+)\.0$", r"\1", regex=True).to_numpy(object, na_value=None)
-            return [key.get(word, cell) for word, cell in zip(words, shown, strict=True)]
+            shown = [c[:-2] if c.endswith(".0") and c[:-2].isdecimal() else c or None for c in cells]
+            return [cell and key.get(plain(cell), cell) for cell in shown] if key else shown
+        words = [plain(cell) or None for cell in cells]
         if (cutoff := self.entry.cutoff) is None:
             return [key.get(word) for word in words]
         titres = to_numbers(text.str.extract(_DECORATED)[0], self.mark or ".")
@@ -135,7 +132,7 @@ def _with_unit(reading: Reading, cells: pd.Series) -> Reading:
     variable, entry = READABLE[reading.variable], reading.entry
     said = {"--columns": entry.unit, "header": unit_in(reading.column) if variable.unit else None}
     if not pd.api.types.is_numeric_dtype(cells):
-        suffixes = as_text(cells).str.extract(_DECORATED)[1].dropna()
+        suffixes = distinct_text(cells)[1].str.extract(_DECORATED)[1].dropna()
         if len(written := {unit_in(suffix) for suffix in suffixes.unique()} - {None}) > 1:
             raise InputError(f"mixes values in {' and '.join(sorted(map(str, written)))}. Use one unit")
         said["written in the cells"] = next(iter(written), None)

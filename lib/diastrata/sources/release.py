@@ -15,7 +15,7 @@ class Release:
     cycle: str
     files: tuple[str, ...]  # if none of them has changed, the release is not read again
     # Gives `person_id` and whichever columns of `participants` the release has, in the tables' units.
-    load: Callable[["SparkSession"], "DataFrame"]
+    load: Callable[["SparkSession"], "DataFrame | pd.DataFrame"]
     notes: tuple[str, ...] = ()  # what the user should know of how it was read
 
     @property

@@ -173,5 +173,7 @@ def _numbers(column: pd.Series, uri: str) -> pd.Series:
 
 def _as_text(column: pd.Series) -> pd.Series:
     """Files pad the same key differently: 3935, 03935 and 3935.0 are one."""
+    if column.dtype == float and column.mod(1).eq(0).all():
+        return column.astype("int64").astype("string[pyarrow]").astype(object)
     text = column.astype(str).str.strip().str.replace(r"^0+(?=\d)|\.0$", "", regex=True)
     return text.where(column.notna() & (text != ""), None)

@@ -6,14 +6,17 @@ import re
 from pathlib import PurePosixPath
 from typing import Any, BinaryIO
 
+import numpy as np
 import pandas as pd
 
 from diastrata import files
 from diastrata.errors import InputError
-from diastrata.sources.numbers import decimal_mark, typed
+from diastrata.sources.delimited import TEXT
+from diastrata.sources.numbers import decimal_mark, is_written, typed
 
 FORMATS = (".csv", ".tsv", ".xlsx", ".parquet")
 EXCEL_ROWS = 2**20 - 1
+BATCH = 100_000
 # What a spreadsheet would run. A negative number, a dash or a telephone number is left as it is.
 _FORMULA = re.compile(
     r"\s*(?:[=@].|[+-](?![\d.,]+e[+-]?\d+$)(?=.*[^\d\s.,()/+-]))", re.IGNORECASE | re.DOTALL
@@ -36,9 +39,13 @@ def write_table(table: pd.DataFrame, path: str, own: int) -> None:
             _excel(_with_numbers(table, own), file)
         elif suffix == ".parquet":
             table = _with_numbers(table, own)
-            mixed = [name for name, cells in table.items() if "mixed" in pd.api.types.infer_dtype(cells)]
+            mixed = [
+                name
+                for name, cells in table.select_dtypes(object).items()
+                if "mixed" in pd.api.types.infer_dtype(cells)
+            ]
             scalar = [name for name in mixed if table[name].map(pd.api.types.is_scalar).all()]
-            table.astype(dict.fromkeys(scalar, "string")).to_parquet(file, index=False)
+            _parquet(table.astype(dict.fromkeys(scalar, "string"), copy=False), file)
         else:
             _delimited(table, file, "," if suffix == ".csv" else "\t")
 
@@ -46,10 +53,12 @@ def write_table(table: pd.DataFrame, path: str, own: int) -> None:
 def _with_numbers(table: pd.DataFrame, own: int) -> pd.DataFrame:
     """A text column becomes numbers only if no two cells become one, as 1.1 and 1.10 would."""
     mark, numeric = decimal_mark(table.iloc[:, :own]), {}
-    for name, cells in table.iloc[:, :own].select_dtypes(object).items():
-        values = typed(cells, mark)
-        written = pd.api.types.infer_dtype(cells[cells != ""]) == "string"
-        if written and values.dtype.kind in "if" and values.nunique() == cells[values.notna()].nunique():
+    for name, cells in table.iloc[:, :own].items():
+        if (
+            is_written(cells)
+            and (values := typed(cells, mark)).dtype.kind in "if"
+            and 0 < values.nunique() == cells[values.notna()].nunique()
+        ):
             numeric[name] = values
     return table.assign(**numeric)
 
@@ -63,9 +72,27 @@ def _delimited(table: pd.DataFrame, file: BinaryIO, separator: str) -> None:
     text = io.TextIOWrapper(file, encoding="utf-8", newline="")
     writer = csv.writer(text, delimiter=separator)
     writer.writerow(map(inert, table.columns))
-    columns = (cells.to_numpy(object, na_value=None) for _, cells in table.items())
-    writer.writerows(zip(*(map(inert, cells) for cells in columns), strict=True))
+    for start in range(0, len(table), BATCH):
+        columns = (_written(cells) for _, cells in table.iloc[start : start + BATCH].items())
+        writer.writerows(zip(*columns, strict=True))
     text.detach()
+
+
+def _written(cells: pd.Series) -> list[Any]:
+    """A column of floats, or of text, is spelt out once for each distinct value."""
+    if cells.dtype != float and not is_written(cells):
+        return [*map(inert, cells.to_numpy(object, na_value=None))]
+    positions, distinct = pd.factorize(cells)
+    spelt = map(repr if cells.dtype == float else inert, np.asarray(distinct, object))
+    return np.array([*spelt, ""], dtype=object)[positions].tolist()
+
+
+def _parquet(table: pd.DataFrame, file: BinaryIO) -> None:
+    """Text goes as plain objects, so that pandas reads it back as it would any other."""
+    text = [name for name, kind in table.dtypes.items() if kind == TEXT]
+    table.assign(**{name: table[name].to_numpy(object, na_value=None) for name in text}).to_parquet(
+        file, index=False
+    )
 
 
 def _excel(table: pd.DataFrame, file: BinaryIO) -> None:

@@ -50,15 +50,18 @@ def _on_this_machine(settings: Settings, loaded: Loaded, source: str, target: st
     write_table(scored, target, own=cells.shape[1])
     files.write(receipt, files.fingerprint(target).encode())
 
-    added = scored.iloc[:, cells.shape[1] :]
-    if renamed := [name for name in added if name.endswith(SUFFIX)]:
+    added = dict(zip(outputs(loaded.model), scored.columns[cells.shape[1] :], strict=True))
+    if renamed := [name for name in added.values() if name.endswith(SUFFIX)]:
         log.info("The table has columns of the same name, so these are ours: %s", ", ".join(renamed))
-    added = added.set_axis(list(outputs(loaded.model)), axis=1)
     log.info(
-        "Wrote %s rows to %s, by model %s, version %s", f"{len(added):,}", target, loaded.name, loaded.version
+        "Wrote %s rows to %s, by model %s, version %s",
+        f"{len(scored):,}",
+        target,
+        loaded.name,
+        loaded.version,
     )
     for column, prefix in {"subtype": "", "reason": "not scored, "}.items():
-        for text, count in added[column].value_counts().items() if column in added else ():
+        for text, count in scored[added[column]].value_counts().items() if column in added else ():
             log.info("  %9s  %s%s", f"{count:,}", prefix, text)
 
 
