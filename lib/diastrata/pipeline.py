@@ -20,6 +20,7 @@ from diastrata.runtime.session import session
 from diastrata.runtime.stores import for_spark
 from diastrata.settings import Settings
 from diastrata.settings.loading import as_dict
+from diastrata.sources.table import check_size
 from diastrata.steps import JOBS, PIPELINE
 from diastrata.tables.core import RELEASES, RUNS
 from diastrata.tables.declaration import FORMAT_VERSION
@@ -41,6 +42,8 @@ def execute(job: str, settings: Settings) -> None:
         if _holds_real_data(Output(settings)):
             raise InputError(f"{settings.output} holds results on real data. Give `demo` another --output.")
         execute("simulate", settings)
+    if settings.input and "input" in JOBS[job].flags:
+        check_size(settings.input)
     with opened(settings) as output:
         if job in ("demo", "run"):
             for step in PIPELINE:

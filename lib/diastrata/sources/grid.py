@@ -24,7 +24,8 @@ def numeric_cells(grid: pd.DataFrame) -> pd.DataFrame:
 
 
 def _filled(cells: pd.Series) -> np.ndarray:
-    return cells.astype("string[pyarrow]").str.strip().ne("").to_numpy(bool, na_value=False)
+    text = cells.astype("string[pyarrow]") if cells.dtype == object else cells
+    return text.str.strip().ne("").to_numpy(bool, na_value=False)
 
 
 def under_header(grid: pd.DataFrame) -> pd.DataFrame:

@@ -10,8 +10,8 @@ from diastrata.errors import InputError
 from diastrata.methods import leakage
 from diastrata.methods.predictors import CasesAndControls
 from diastrata.sources.headers import YES_NO, column_named, parse
-from diastrata.sources.numbers import as_text, distinct_text, to_numbers
-from diastrata.sources.table import read_table, table_name
+from diastrata.sources.numbers import as_text, decimal_mark, distinct_text, to_numbers, typed
+from diastrata.sources.table import read_cells, table_name, typed_columns
 
 YES = {word for word, yes in YES_NO.items() if yes} | {"sí", "tested positive"}
 NO = {word for word, yes in YES_NO.items() if not yes} | {"tested negative"}
@@ -39,19 +39,26 @@ def words(name: str) -> str:
 
 
 def read_labelled(
-    path: str, target: str, positive: str | None, zeros_missing: bool, note: Callable[[str], None]
+    path: str,
+    target: str,
+    positive: str | None,
+    zeros_missing: bool,
+    note: Callable[[str], None],
+    sample: Callable[[int], np.ndarray] = np.arange,
 ) -> tuple[CasesAndControls, list[pd.Series]]:
-    """The people whose target is known, and their identifier columns."""
-    table = read_table(path)
-    target = column_named(list(table), target, path)
-    if table.columns[0] == "column_1" and table.sum(numeric_only=True).round().tolist() == list(
-        PIMA.values()
-    ):
-        names = dict(zip(table, PIMA, strict=True))
-        table, target = table.rename(columns=names), names[target]
+    """The people whose target is known, or a `sample` of their number, and their identifier columns."""
+    written = read_cells(path)
+    target, mark = column_named(list(written), target, path), decimal_mark(written)
+    unnamed = written.columns[0] == "column_1" and written.shape[1] == len(PIMA)
+    if unnamed and [np.round(to_numbers(cells, mark).sum()) for _, cells in written.items()] == [
+        *PIMA.values()
+    ]:
+        names = dict(zip(written, PIMA, strict=True))
+        written, target = written.rename(columns=names), names[target]
         note("The file has no header; it is the Pima table, and its columns got their usual names.")
-    outcome = _outcome(table.pop(target), positive, note)
-    table = table.loc[outcome.index].reset_index(drop=True)
+    outcome = _outcome(typed(written.pop(target), mark), positive, note)
+    outcome = outcome.iloc[sample(len(outcome))]
+    table = typed_columns(written.loc[outcome.index].reset_index(drop=True), mark)
     identifiers = [name for name in table if _is_identifier(table[name])]
     predictors = pd.DataFrame({name: tidy(table[name]) for name in table}, index=table.index)
     left_out = dict.fromkeys(identifiers, "is an identifier or a row number")

@@ -10,16 +10,16 @@ from diastrata.sources.columns import derive, recognise
 from diastrata.sources.delimited import TEXT
 from diastrata.sources.follow_up import one_row_each
 from diastrata.sources.mapping import Columns, entries
-from diastrata.sources.numbers import decimal_mark, typed
+from diastrata.sources.numbers import decimal_mark
 from diastrata.sources.release import Release
-from diastrata.sources.table import read_cells, table_name
+from diastrata.sources.table import read_cells, table_name, typed_columns
 from diastrata.variables import INGESTED, OWN
 from diastrata.variables.clinical import MEASURED
 
 log = logging.getLogger(__name__)
 
 ROW = "row "
-BATCH = 100_000  # rows read at once, which bounds the memory
+BATCH = 500_000  # rows read at once, which bounds the memory
 RECOGNISED = (
     "person_id",
     "has_diabetes",
@@ -36,13 +36,9 @@ def read_cohort(path: str, columns: Columns = None) -> pd.DataFrame:
     An impossible value becomes a gap. With no column of identifiers, people are "row 1", "row 2" ....
     """
     cells = read_cells(path)
-    (people, read), mark = _harmonised(cells, path, columns), decimal_mark(cells)
-    others = {
-        f"{name}_as_given" if name in INGESTED or name in people else name: typed(column, mark)
-        for name, column in cells.items()
-        if name not in read
-    }
-    return pd.concat([people, pd.DataFrame(others)], axis=1)
+    people, read = _harmonised(cells, path, columns)
+    others = typed_columns(cells.drop(columns=list(read)), decimal_mark(cells))
+    return people.join(others.rename(columns={name: f"{name}_as_given" for name in (*INGESTED, *people)}))
 
 
 def _harmonised(cells: pd.DataFrame, path: str, columns: Columns) -> tuple[pd.DataFrame, set[str]]:

@@ -27,8 +27,13 @@ def read_table(path: str | os.PathLike[str], only: Callable[[str], bool] | None 
     `only` chooses columns by name.
     """
     cells = read_cells(path)
-    mark = decimal_mark(cells)
-    return pd.DataFrame({name: typed(cells[name], mark) for name in filter(only, cells)}, index=cells.index)
+    return typed_columns(cells[list(filter(only, cells))], decimal_mark(cells))
+
+
+def typed_columns(cells: pd.DataFrame, mark: str | None) -> pd.DataFrame:
+    return pd.DataFrame(
+        {name: typed(column, mark) for name, column in cells.items()}, cells.index, copy=False
+    )
 
 
 def read_cells(path: str | os.PathLike[str]) -> pd.DataFrame:
@@ -62,26 +67,36 @@ def columnar_format(path: str) -> str | None:
     return "parquet" if place.lower().endswith(PARQUET) else None
 
 
-def _read(name: str) -> pd.DataFrame:
-    book, _, sheet = name.rpartition("#")
-    path, sheet = (book, sheet) if book.lower().endswith(EXCEL) else (name, "")
+def check_size(name: str) -> None:
+    """Refuses a table without reading it."""
+    path = _book_and_sheet(name)[0]
     system, place = files.locate(path)
     if not system.exists(place):
         raise InputError(f"{path} does not exist.")
+    _within_limit(path, system.du(place))
+
+
+def _book_and_sheet(name: str) -> tuple[str, str]:
+    book, _, sheet = name.rpartition("#")
+    return (book, sheet) if book.lower().endswith(EXCEL) else (name, "")
+
+
+def _read(name: str) -> pd.DataFrame:
+    path, sheet = _book_and_sheet(name)
+    system, place = files.locate(path)
+    check_size(name)
     if layout := columnar_format(path):
-        _check_size(path, system.du(place))
         return _columnar(path, layout)
-    _check_size(path, system.size(place))
     with system.open(place, compression="infer") as file:
         data = file.read(MAX_BYTES + 1)
-    _check_size(path, len(data))
+    _within_limit(path, len(data))
     suffix = PurePosixPath(_COMPRESSED.sub("", place.lower())).suffix
     if suffix in STATISTICAL:
         return _statistical(data, STATISTICAL[suffix])
     return under_header(_sheet(data, path, sheet) if suffix in EXCEL else delimited(data, path))
 
 
-def _check_size(path: str, size: int) -> None:
+def _within_limit(path: str, size: int) -> None:
     if size > MAX_BYTES:
         raise InputError(
             f"{path} is over {MAX_BYTES // 2**20} MB, the most that is read on one machine. "

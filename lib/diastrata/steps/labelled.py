@@ -62,13 +62,14 @@ def datasets(run: Run, settings: Compare | Detect, study: str) -> Iterator[Cases
 
 
 def _own(run: Run, settings: Compare | Detect, path: str, target: str) -> CasesAndControls:
+    def sample(rows: int) -> np.ndarray:
+        if rows > settings.fit_rows:
+            run.note(f"`{run.record.job}` uses a seeded sample of {settings.fit_rows:,} rows.")
+        return np.sort(np.random.default_rng(run.settings.seed).permutation(rows)[: settings.fit_rows])
+
     positive = None if settings.positive is None else str(settings.positive)
-    people, identifiers = read_labelled(path, target, positive, settings.zeros_missing, run.note)
+    people, identifiers = read_labelled(path, target, positive, settings.zeros_missing, run.note, sample)
     people = replace(people, groups=leakage.groups(people.predictors, identifiers))
-    if len(people.outcome) > settings.fit_rows:
-        run.note(f"`{run.record.job}` uses a seeded sample of {settings.fit_rows:,} rows.")
-        order = np.random.default_rng(run.settings.seed).permutation(len(people.outcome))
-        people = people.rows(np.sort(order[: settings.fit_rows]))
     _check_size(people)
 
     columns = [*people.predictors, *people.left_out]
