@@ -4,10 +4,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
+from sklearn.linear_model import ElasticNetCV
 
 from diastrata.methods import metrics, vote
+from diastrata.methods.elastic_net import slopes_at_best_penalty
 from diastrata.methods.predictors import CasesAndControls
+from diastrata.methods.resampling import cross_validation
 from diastrata.methods.screening import Screening, ada_score, wald_p_values
 from diastrata.scoring.detector import DetectionModel
 from diastrata.scoring.model import pack, unpack
@@ -138,3 +143,14 @@ def test_with_the_target_shuffled_the_interval_covers_a_half():
     shuffled = replace(people, outcome=np.random.default_rng(0).permutation(people.outcome))
     for row in judged(shuffled).values():
         assert row["measures"]["auroc"][1] < 0.5 < row["measures"]["auroc"][2]
+
+
+@given(st.integers(0, 1000), st.integers(2, 12))
+def test_the_elastic_net_chooses_what_scikit_learns_does(seed, width):
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(300, width)) + random.normal(size=(300, 1)) + 3
+    y = (X[:, 0] - X[:, 1] + random.logistic(size=300) > 0).astype(int)
+    folds = [(fold.train, fold.test) for fold in cross_validation(y, 5, seed)]
+    theirs = ElasticNetCV(l1_ratio=[1, 0.5], cv=folds, tol=1e-10, max_iter=100_000).fit(X, y)
+    ours = slopes_at_best_penalty(X, y, [test for _, test in folds], [1, 0.5])
+    np.testing.assert_allclose(ours, theirs.coef_, atol=1e-5)

@@ -10,11 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.kernel_approximation import RBFSampler
-from sklearn.linear_model import ElasticNetCV
 
 from diastrata.methods.catalogue import MODELS
+from diastrata.methods.elastic_net import slopes_at_best_penalty
 from diastrata.methods.linear import linear_svm
 from diastrata.methods.network import logits
 from diastrata.methods.predictors import FillAndScale
@@ -70,12 +69,8 @@ class Detector:
 def select(X: np.ndarray, y: np.ndarray, groups: np.ndarray, recipe: Recipe, seed: int) -> list[int]:
     """The columns that the elastic net keeps at its best penalty; the one nearest to entering, if none."""
     X = FillAndScale.of(X)(X)
-    splits = _splits(y, groups, recipe.selection_folds, seed)
-    net = ElasticNetCV(l1_ratio=list(recipe.l1_ratios), cv=splits, max_iter=10_000)
-    with warnings.catch_warnings():
-        # With collinear inputs, such as the four lipids, the weakest penalties only creep to their optimum.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        kept = np.flatnonzero(np.abs(net.fit(X, y).coef_) > 1e-10)
+    tests = [fold.test for fold in cross_validation(y, recipe.selection_folds, seed, groups=groups)]
+    kept = np.flatnonzero(np.abs(slopes_at_best_penalty(X, y, tests, recipe.l1_ratios)) > 1e-10)
     return kept.tolist() or [int(np.abs(X.T @ y).argmax())]
 
 
@@ -99,9 +94,9 @@ def fit(
         return {name: _member(name, X[rows], y[rows], recipe, exact, seed) for name in members}
 
     scores = {name: np.empty(len(y)) for name in members}
-    for train, test in _splits(y, groups, CALIBRATION_FOLDS, seed):
-        for name, member in fitted(train).items():
-            scores[name][test] = member(X[test])
+    for fold in cross_validation(y, CALIBRATION_FOLDS, seed, groups=groups):
+        for name, member in fitted(fold.train).items():
+            scores[name][fold.test] = member(X[fold.test])
     calibration = {
         name: logistic(score[:, None], y, "bglm")[::-1, 0].tolist() for name, score in scores.items()
     }
@@ -121,10 +116,6 @@ def case_control(y: np.ndarray, ratio: int, seed: int) -> np.ndarray:
     kept = np.ones(len(y), bool)
     kept[np.random.default_rng(seed).permutation(larger)[ratio * (len(y) - len(larger)) :]] = False
     return kept
-
-
-def _splits(y: np.ndarray, groups: np.ndarray, folds: int, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
-    return [(fold.train, fold.test) for fold in cross_validation(y, folds, seed, groups=groups)]
 
 
 def _calibrated(
