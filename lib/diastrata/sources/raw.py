@@ -7,12 +7,13 @@ import zlib
 from collections.abc import Collection
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from diastrata import files
 from diastrata.errors import InputError
 from diastrata.sources.layout import File
-from diastrata.sources.table import read_table
+from diastrata.sources.table import MAX_BYTES, read_table, within_limit
 
 # Where a file is there in several formats, the first is read.
 EXTENSIONS = (
@@ -54,29 +55,53 @@ def _content(uri: str) -> bytes:
     if not content:
         raise InputError(f"{uri} is empty. Download it again.")
     try:
-        return gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content
+        if content.startswith(b"\x1f\x8b"):
+            with gzip.open(io.BytesIO(content)) as file:
+                content = file.read(MAX_BYTES + 1)
     except (EOFError, gzip.BadGzipFile, zlib.error):
         raise _truncated(uri) from None
+    within_limit(uri, len(content))
+    return content
 
 
 def _xport(uri: str, content: bytes, wanted: Collection[str]) -> pd.DataFrame:
+    """pyreadstat reads the header. Rows have a fixed width, so only the wanted bytes are touched."""
     import pyreadstat
 
     if not content.startswith(b"HEADER RECORD"):
         raise InputError(f"{uri} is not a SAS transport file.")
-    try:
-        # Some of CDC's labels are not UTF-8. pandas' own reader turns a true zero into 5e-79.
+    try:  # some of CDC's labels are not UTF-8
         about = pyreadstat.read_xport(io.BytesIO(content), encoding="latin1", metadataonly=True)[1]
-        columns = [name for name in about.column_names if name.upper() in wanted]
-        table = pyreadstat.read_xport(io.BytesIO(content), encoding="latin1", usecols=columns)[0]
     except pyreadstat.ReadstatError:
         raise _truncated(uri) from None
+    record = np.dtype([(name, np.uint8, (width,)) for name, width in about.variable_storage_width.items()])
     # The format does not count its rows, but a whole file ends with its last row and blanks to fill a record.
-    rows = content[content.find(b"HEADER RECORD*******OBS") + XPORT_RECORD :]
-    left_over = rows[len(rows) - len(rows) % sum(about.variable_storage_width.values()) :]
-    if table.empty or len(content) % XPORT_RECORD or left_over.strip(b" "):
+    start = content.find(b"HEADER RECORD*******OBS") + XPORT_RECORD
+    blanks = XPORT_RECORD - len(content[-XPORT_RECORD:].rstrip(b" "))
+    count = -(-(len(content) - blanks - start) // record.itemsize)
+    if count < 1 or len(content) % XPORT_RECORD or start + count * record.itemsize > len(content):
         raise _truncated(uri)
-    return table
+    rows, kinds = np.frombuffer(content, record, count, start), about.readstat_variable_types
+    return pd.DataFrame(
+        {
+            name: _text(rows[name]) if kinds[name] == "string" else _ibm_floats(rows[name])
+            for name in about.column_names
+            if name.upper() in wanted
+        }
+    )
+
+
+def _ibm_floats(cells: np.ndarray) -> np.ndarray:
+    """A sign, a power of 16 and a fraction. A missing value is a dot or a letter with no fraction."""
+    bits = np.pad(cells, ((0, 0), (0, 8 - cells.shape[1]))).view(">u8")[:, 0]
+    first, fraction = cells[:, 0].astype(int), (bits & (2**56 - 1)).astype(float)
+    values = np.ldexp(np.where(first >= 128, -fraction, fraction), 4 * (first % 128 - 64) - 56)
+    return np.where((fraction == 0) & (first % 128 != 0), np.nan, values)
+
+
+def _text(cells: np.ndarray) -> np.ndarray:
+    """Rows of Latin-1 bytes, each of which is its own code point."""
+    return np.char.strip(cells.astype(np.uint32, order="C").view(f"U{cells.shape[1]}")[:, 0]).astype(object)
 
 
 def _coded(uri: str, content: bytes, wanted: Collection[str]) -> pd.DataFrame:
@@ -95,11 +120,10 @@ def _fixed_width(uri: str, content: bytes, layout: File) -> pd.DataFrame:
     lines = [line for line in content.rstrip(b"\x1a").splitlines() if line.strip()]
     if min(map(len, lines), default=0) < max(layout.shortest_line, 1):
         raise _truncated(uri)
+    width = max(last for _, last in layout.fixed_width.values())
+    rows = np.array(lines, f"S{width}").view(np.uint8).reshape(-1, width)
     return pd.DataFrame(
-        {
-            name: [line[first - 1 : last].decode("latin1").strip() for line in lines]
-            for name, (first, last) in layout.fixed_width.items()
-        }
+        {name: _text(rows[:, first - 1 : last]) for name, (first, last) in layout.fixed_width.items()}
     )
 
 

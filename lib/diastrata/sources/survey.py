@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from diastrata import files
@@ -13,6 +14,7 @@ from diastrata.settings import Settings
 from diastrata.sources.layout import Field, File, Survey, surveys
 from diastrata.sources.raw import EXTENSIONS, read_raw
 from diastrata.sources.release import Release
+from diastrata.sources.table import check_size
 from diastrata.tables.declaration import columns_of
 from diastrata.variables import INGESTED
 
@@ -49,6 +51,7 @@ def harmonise(located: Located, fields: Mapping[str, Field]) -> pd.DataFrame:
     tables = {role: _keyed(uri, layout, role, fields) for role, (uri, layout) in located.items()}
     _check_same_people(located, tables)
     people = next(iter(tables.values())).index
+    tables = {role: table.reindex(people) for role, table in tables.items()}
     variables = {}
     for name, field in fields.items():
         sources = {located[role][0]: tables[role] for role in field.file if role in tables}
@@ -76,6 +79,7 @@ def _located(layouts: Mapping[str, File], by_name: Mapping[str, list[str]]) -> L
         if copies := next((by_name[name] for name in names if name in by_name), None):
             if len(copies) > 1 and len(set(map(files.fingerprint, copies))) > 1:
                 raise InputError(f"{copies[0]} and {copies[1]} have the same name but differ. Remove one.")
+            check_size(copies[0])
             located[role] = copies[0], layout
     return located
 
@@ -153,8 +157,9 @@ def _values(name: str, field: Field, sources: Mapping[str, pd.DataFrame]) -> pd.
     columns = [column for column in wanted if column in table][: None if field.mean_of else 1]
     if variable.type == "string" and not field.codes:
         return _as_text(table[columns[0]])
-    readings = pd.DataFrame({column: _numbers(table[column], uri) for column in columns})
-    values = readings.mask(readings.isin(field.missing)).mean(axis=1).replace(field.recode)
+    readings = np.array([_numbers(table[column], uri) for column in columns])
+    known = np.ma.masked_where(np.isnan(readings) | np.isin(readings, field.missing), readings)
+    values = pd.Series(known.mean(axis=0).filled(np.nan), table.index).replace(field.recode)
     for column, code in field.zero_if.items():
         values = values.mask(_numbers(table[column], uri) == code, 0) if column in table else values
     if field.codes:
@@ -164,11 +169,13 @@ def _values(name: str, field: Field, sources: Mapping[str, pd.DataFrame]) -> pd.
 
 
 def _numbers(column: pd.Series, uri: str) -> pd.Series:
-    numbers = pd.to_numeric(column, errors="coerce").astype(float)
-    unread = column[numbers.isna() & column.notna()].astype(str).str.strip()
-    if not unread.isin(["", "."]).all():
+    if column.dtype == float:
+        return column
+    positions, distinct = pd.factorize(column)
+    numbers = pd.to_numeric(distinct, errors="coerce").to_numpy(float)
+    if not distinct[np.isnan(numbers)].astype(str).str.strip().isin(["", "."]).all():
         raise InputError(f"{uri} has text in its column {column.name}, where the survey's numbers should be.")
-    return numbers
+    return pd.Series(np.append(numbers, np.nan)[positions], column.index)
 
 
 def _as_text(column: pd.Series) -> pd.Series:

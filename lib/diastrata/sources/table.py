@@ -73,7 +73,7 @@ def check_size(name: str) -> None:
     system, place = files.locate(path)
     if not system.exists(place):
         raise InputError(f"{path} does not exist.")
-    _within_limit(path, system.du(place))
+    within_limit(path, system.du(place))
 
 
 def _book_and_sheet(name: str) -> tuple[str, str]:
@@ -89,18 +89,18 @@ def _read(name: str) -> pd.DataFrame:
         return _columnar(path, layout)
     with system.open(place, compression="infer") as file:
         data = file.read(MAX_BYTES + 1)
-    _within_limit(path, len(data))
+    within_limit(path, len(data))
     suffix = PurePosixPath(_COMPRESSED.sub("", place.lower())).suffix
     if suffix in STATISTICAL:
         return _statistical(data, STATISTICAL[suffix])
     return under_header(_sheet(data, path, sheet) if suffix in EXCEL else delimited(data, path))
 
 
-def _within_limit(path: str, size: int) -> None:
+def within_limit(path: str, size: int) -> None:
     if size > MAX_BYTES:
         raise InputError(
             f"{path} is over {MAX_BYTES // 2**20} MB, the most that is read on one machine. "
-            "Split it, or read it with Spark."
+            "Split it, or leave out the columns that are not needed. `score` takes Parquet and Delta of any size."
         )
 
 
