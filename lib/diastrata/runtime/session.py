@@ -34,6 +34,8 @@ SQL = {
     "spark.sql.session.timeZone": "UTC",
     # Otherwise each column expression inspects the Python stack, and errors are logged with their values.
     "spark.python.sql.dataFrameDebugging.enabled": "false",
+    # The JVM never compiles a longer method, and a row of our hundred columns makes Spark write them.
+    "spark.sql.codegen.hugeMethodLimit": "8000",
     "spark.ui.showConsoleProgress": "false",
     "spark.databricks.delta.snapshotPartitions": "1",
 }
