@@ -46,4 +46,4 @@ def tracking_uri(tmp_path_factory):
 def harmonised(folder, *assignments):
     """What `ingest` makes of a folder of surveys, without Spark."""
     releases = survey.releases(files.find(str(folder)), load([], assignments))
-    return pd.concat(survey.harmonise(*release.load.args).assign(cycle=release.cycle) for release in releases)
+    return pd.concat(release.load(None)() for release in releases)

@@ -17,9 +17,7 @@ from diastrata.sources.simulate import ensanut, nhanes3
 
 def read(folder, **columns):
     releases = survey.releases(files.find(str(folder)), Settings(ingest={"columns": columns}))
-    return {
-        release.cycle: survey.harmonise(*release.load.args).set_index("person_id") for release in releases
-    }
+    return {release.cycle: release.load(None)().set_index("person_id") for release in releases}
 
 
 def fixed_width(path, length, *records):

@@ -3,31 +3,21 @@
 import numpy as np
 import pandas as pd
 import pytest
+from conftest import harmonised
 
-from diastrata import files
 from diastrata.methods import metrics, prevalence, survival
 from diastrata.methods.kmeans import kmeans
 from diastrata.methods.measured import with_homa2
 from diastrata.methods.resampling import Study, cross_validation, evaluate
 from diastrata.methods.subtypes import FIVE, SUBTYPES, match_to_andis
-from diastrata.settings import Settings
-from diastrata.sources import survey
-
-ROLES = ("demographics", "diabetes", "body", "hba1c", "glucose", "fasting", "insulin", "ogtt", "mortality")
 
 
-def harmonised(folder, overlap, cycles=None):
-    parts = []
-    for release in survey.releases(files.find(str(folder)), Settings(ingest={"overlap": overlap})):
-        if release.cycle in (cycles or [release.cycle]):
-            located, fields = release.load.args
-            people = survey.harmonise({role: located[role] for role in ROLES if role in located}, fields)
-            parts.append(people.query("age >= 20").assign(survey="nhanes", cycle=release.cycle))
-    return pd.concat(parts, ignore_index=True)
+def adults_in(folder, overlap):
+    return harmonised(folder, f"ingest.overlap={overlap}").query("age >= 20").reset_index(drop=True)
 
 
 def test_diagnosed_diabetes_in_2017_2020_matches_r(nhanes_folder):
-    adults = harmonised(nhanes_folder, "larger", ["2017-2020"]).assign(excluded=True)
+    adults = adults_in(nhanes_folder, "larger").query("cycle == '2017-2020'").assign(excluded=True)
     found = prevalence.prevalence(prevalence.unit_totals(adults, None), {("nhanes", "2017-2020"): 3.2}, 30)
     (row,) = found.query("measure == 'diagnosed' and by == 'all'").itertuples()
     assert (row.estimate, row.standard_error, row.lower, row.upper, row.degrees_of_freedom) == pytest.approx(
@@ -45,7 +35,7 @@ def trimmed(people, columns):
 
 def test_mortality_by_subtype_matches_lifelines(nhanes_folder):
     """Unbridged assays, insulin users kept, 5-SD deletion, and z-scores over both sexes."""
-    people = harmonised(nhanes_folder, "mortality")
+    people = adults_in(nhanes_folder, "mortality")
     told = people.diagnosed.eq(True)
     type_1 = (people.age_at_diagnosis < 30) & people.on_insulin.eq(True) & people.on_pills.ne(True)
     people = people.assign(age_at_diagnosis=people.age_at_diagnosis.where(told, people.age))[

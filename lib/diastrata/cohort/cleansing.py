@@ -33,21 +33,21 @@ def is_true(name: str) -> Column:
 
 
 def bridge(people: DataFrame) -> DataFrame:
+    """One expression for each variable: a `withColumn` for each step would copy every row each time."""
+    values: dict[str, str] = {}
     for name, survey in surveys().items():
         for step in survey.bridges:
             variable = INGESTED[step.variable]
             scale, _ = variable.conversion(_raw_unit(survey, step.variable))
-            equation = re.sub(r"\bx\b", f"({step.variable} / {scale!r}D)", step.equation)
+            equation = re.sub(r"\bx\b", f"(x / {scale!r}D)", step.equation)
             # An equation with a negative intercept goes below zero for the very lowest values.
-            bridged = F.greatest(
-                F.round(F.expr(equation) * scale, 10), F.lit((variable.plausible or (0,))[0])
+            bridged = f"greatest(round(({equation}) * {scale!r}D, 10), {(variable.plausible or (0,))[0]}D)"
+            applies = (
+                f"x is not null and survey = '{name}' and cycle between '{step.since}' and '{step.until}'"
             )
-            applies = (F.col("survey") == name) & F.col("cycle").between(step.since, step.until)
-            measured = F.col(step.variable)
-            people = people.withColumn(
-                step.variable, F.when(applies & measured.isNotNull(), bridged).otherwise(measured)
-            )
-    return people
+            so_far = values.get(step.variable, step.variable)
+            values[step.variable] = f"transform(array({so_far}), x -> if({applies}, {bridged}, x))[0]"
+    return people.withColumns({name: F.expr(value) for name, value in values.items()})
 
 
 def _raw_unit(survey: Survey, variable: str) -> str:

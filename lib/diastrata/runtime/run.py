@@ -21,6 +21,8 @@ from diastrata.variables import PERSON
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
+    from diastrata.sources.release import Rows
+
 log = logging.getLogger(__name__)
 
 
@@ -83,7 +85,7 @@ class Run:
                 )
             self.record.read[table.name] = maker.version
 
-    def write(self, table: Table, *parts: "DataFrame | pd.DataFrame") -> None:
+    def write(self, table: Table, *parts: "Rows") -> None:
         """Stage a table. It is published, with the job's others, only if the step returns."""
         if table is METRICS:
             rows = (
@@ -91,7 +93,7 @@ class Run:
             )
             self.estimates = pd.concat([self.estimates, rows.astype(object)], ignore_index=True)
             parts = (self.estimates,)
-        frames.stage(table, parts, self.output.staging(self.id, table.name))
+        frames.stage(table, parts, self.output.staging(self.id, table.name), lambda: self.spark)
         self.staged[table.name] = table.keeps_every_run
 
     def discard(self) -> None:

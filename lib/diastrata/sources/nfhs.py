@@ -71,6 +71,8 @@ def _load(
         parts["members"].hint("shuffle_hash"), KEY, "left"
     )
     return people.select(
+        F.lit("nfhs").alias("survey"),
+        F.lit(survey()["rounds"][round_]["cycle"]).alias("cycle"),
         F.concat_ws("-", *(F.col(name).cast("long") for name in KEY)).alias("person_id"),
         "sex",
         *(_typed(name).alias(name) for name in people.columns if name not in (*KEY, "sex")),

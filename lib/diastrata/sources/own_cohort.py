@@ -80,7 +80,9 @@ def release(path: str, columns: Columns = None) -> Release:
 
     def load(_spark: object) -> pd.DataFrame:
         cells = read_cells(path)
-        return one_row_each(_harmonised(cells, path, columns)[0], cells, columns)
+        people = one_row_each(_harmonised(cells, path, columns)[0], cells, columns)
+        people["survey"], people["cycle"] = OWN, table_name(path)
+        return people
 
     mapping = (str(columns),) if isinstance(columns, str) else ()
     return Release(OWN, table_name(path), (path, *mapping), load)

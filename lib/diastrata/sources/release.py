@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 if TYPE_CHECKING:
     import pandas as pd
     from pyspark.sql import DataFrame, SparkSession
+
+    # Rows in Spark, rows in memory, or a function that an executor calls for them.
+    Rows: TypeAlias = DataFrame | pd.DataFrame | Callable[[], pd.DataFrame]
 
 
 @dataclass(frozen=True)
@@ -14,8 +17,8 @@ class Release:
     survey: str
     cycle: str
     files: tuple[str, ...]  # if none of them has changed, the release is not read again
-    # Gives `person_id` and whichever columns of `participants` the release has, in the tables' units.
-    load: Callable[["SparkSession"], "DataFrame | pd.DataFrame"]
+    # Gives whichever columns of `participants` the release has, in the tables' units.
+    load: Callable[["SparkSession"], "Rows"]
     notes: tuple[str, ...] = ()  # what the user should know of how it was read
 
     @property

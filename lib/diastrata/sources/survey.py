@@ -2,8 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -15,11 +13,7 @@ from diastrata.sources.layout import Field, File, Survey, surveys
 from diastrata.sources.raw import EXTENSIONS, read_raw
 from diastrata.sources.release import Release
 from diastrata.sources.table import check_size
-from diastrata.tables.declaration import columns_of
 from diastrata.variables import INGESTED
-
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
 
 Located = Mapping[str, tuple[str, File]]  # role -> the file's URI and layout
 # People are numbered at random, so a subsample that lacks this many in a row has been cut off.
@@ -38,11 +32,7 @@ def releases(found: Sequence[str], settings: Settings) -> list[Release]:
             _check_complete(f"{name.upper()} {cycle}", survey.files_of(cycle), located[cycle])
             renamed = settings.ingest.columns.get(name, {}) | settings.ingest.columns.get(cycle, {})
             fields = _overridden(survey.fields_of(cycle), renamed)
-            uris, load = (
-                tuple(uri for uri, _ in located[cycle].values()),
-                partial(_load, located[cycle], fields),
-            )
-            chosen.append(Release(name, cycle, uris, load, _doubts(f"{name.upper()} {cycle}", fields)))
+            chosen.append(_release(name, cycle, located[cycle], fields))
     return chosen
 
 
@@ -65,11 +55,12 @@ def _doubts(release: str, fields: Mapping[str, Field]) -> tuple[str, ...]:
     return (f"Unverified column names in {release}, which ingest.columns can set: {listed}.",) * bool(columns)
 
 
-def _load(located: Located, fields: Mapping[str, Field], spark: "SparkSession") -> "DataFrame":
-    columns = f"person_id string, {columns_of(INGESTED[name] for name in fields)}"
-    return spark.range(0, 1, 1, 1).mapInPandas(
-        lambda rows: (harmonise(located, fields) for _ in rows), columns
-    )
+def _release(survey: str, cycle: str, located: Located, fields: Mapping[str, Field]) -> Release:
+    def people() -> pd.DataFrame:
+        return harmonise(located, fields).assign(survey=survey, cycle=cycle)
+
+    uris = tuple(uri for uri, _ in located.values())
+    return Release(survey, cycle, uris, lambda _spark: people, _doubts(f"{survey.upper()} {cycle}", fields))
 
 
 def _located(layouts: Mapping[str, File], by_name: Mapping[str, list[str]]) -> Located:

@@ -13,7 +13,7 @@ from diastrata.runtime.ledger import digest
 from diastrata.runtime.output import Output
 from diastrata.runtime.run import Run
 from diastrata.sources import discovery
-from diastrata.sources.release import Release, titles
+from diastrata.sources.release import titles
 from diastrata.sources.simulate.manifest import is_simulated
 from diastrata.tables.core import PARTICIPANTS, RELEASES
 from diastrata.tables.retraining import DRIFT
@@ -64,7 +64,7 @@ def execute(run: Run) -> None:
     log.info("  reading %s", ", ".join(release.title for release in fresh) or "nothing new")
     for note in dict.fromkeys(note for release in fresh for note in release.notes):
         run.note(note)
-    parts = [_loaded(run, release) for release in fresh]
+    parts = [release.load(run.spark) for release in fresh]
     simulated = {release.title: is_simulated(release.files) for release in fresh}
     if kept:
         parts.append(run.output.store.read(PARTICIPANTS.name).where(members.release().isin(kept)))
@@ -76,13 +76,6 @@ def execute(run: Run) -> None:
     described = {"fingerprint": counts.index.map(run.record.inputs), "simulated": counts.index.map(simulated)}
     run.write(RELEASES, counts[["survey", "cycle", "people"]].assign(**described))
     log.info("  %s people", f"{counts['people'].sum():,}")
-
-
-def _loaded(run: Run, release: Release) -> DataFrame | pd.DataFrame:
-    people, whose = release.load(run.spark), {"survey": release.survey, "cycle": release.cycle}
-    if isinstance(people, pd.DataFrame):
-        return pd.concat([people, pd.DataFrame(whose, people.index)], axis=1, copy=False)
-    return people.withColumns({name: F.lit(value) for name, value in whose.items()})
 
 
 def _unchanged(run: Run, title: str) -> bool:

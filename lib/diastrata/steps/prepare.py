@@ -13,7 +13,15 @@ from diastrata.methods import imputation
 from diastrata.methods.resampling import evaluate
 from diastrata.runtime import frames
 from diastrata.runtime.run import Run
-from diastrata.tables.core import COHORT, COHORT_FLOW, DIABETES_CRITERIA, METRICS, PARTICIPANTS, RELEASES
+from diastrata.tables.core import (
+    COHORT,
+    COHORT_FLOW,
+    DIABETES_CRITERIA,
+    METRICS,
+    OVER_TIME,
+    PARTICIPANTS,
+    RELEASES,
+)
 from diastrata.variables import INDICES, OWN, PERSON
 from diastrata.variables.nfhs import NFHS
 
@@ -81,5 +89,13 @@ def _prepared(run: Run, adults: DataFrame) -> DataFrame:
         found_here = F.when(undiagnosed & F.col("diabetes_by").isNotNull(), F.col("age"))
         people = people.withColumn("age_at_diagnosis", F.coalesce("age_at_diagnosis", found_here))
     kept = {*people.columns, *(index.name for index in INDICES), "has_diabetes", "imputed"}
-    columns = ", ".join(f"{name} {kind}" for name, kind in COHORT.types.items() if name in kept)
-    return frames.map_batches(people, partial(completion.complete, imputer=imputer, options=options), columns)
+    types = {name: kind for name, kind in COHORT.types.items() if name in kept} | dict.fromkeys(
+        OVER_TIME, "string"
+    )
+    # Spark's time to hand Python a batch of null maps or lists grows with its square, so they go as text.
+    completed = frames.map_batches(
+        people.withColumns({name: F.to_json(name) for name in OVER_TIME}),
+        partial(completion.complete, imputer=imputer, options=options),
+        ", ".join(map(" ".join, types.items())),
+    )
+    return completed.withColumns({name: F.from_json(name, kind) for name, kind in OVER_TIME.items()})
