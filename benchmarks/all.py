@@ -1,33 +1,42 @@
 """Run every race against a peer, and end with the table of ratios.
 
-    python benchmarks/all.py OUTPUT PIMA.csv
+    python benchmarks/all.py NHANES_FOLDER PIMA.csv
 
-OUTPUT is the folder of a default run on NHANES. It needs the `benchmarks` extra, R's caret, 16 GB of memory
-for pandas' Stata reader and an idle machine.
+It needs the `dev` and `benchmarks` extras, R with the packages that its scripts load, 16 GB of memory for pandas'
+Stata reader, and an idle machine.
 """
 
-import re
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
-output, pima = sys.argv[1:]
-RACES = {
-    "validate": [output, "--peers"],
-    "fan_out": [output],
-    "clustering": [output],
-    "score": [output],
-    "compare": [pima],
-    "embedding": [],
-    "nfhs_ingest": ["--assign"],
-}
+from study import HEADER
 
-ratios = []
-for name, arguments in RACES.items():
-    command = [sys.executable, Path(__file__).with_name(f"{name}.py"), *arguments]
-    printed = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
-    print(printed, flush=True)
-    ratios += [
-        f"{name:12} {line.strip()}" for line in printed.splitlines() if re.search(r"\d[x×]\b|\d×", line)
-    ]
-print(*ratios, sep="\n")
+
+def main(data, pima, output):
+    for job in ("ingest", "prepare", "cluster"):
+        subprocess.check_call([sys.executable, "-m", "diastrata", job, "--data", data, "--output", output])
+    races = {
+        "validate": [output],
+        "jobs": [data],
+        "nfhs_ingest": [],
+        "compare": [pima],
+        "score": [output],
+        "clustering": [output],
+        "embedding": [],
+        "fan_out": [output],
+    }
+    rows = []
+    for name, arguments in races.items():
+        printed = subprocess.check_output(
+            [sys.executable, Path(__file__).with_name(f"{name}.py"), *arguments], text=True
+        )
+        print(printed, flush=True)
+        rows += [line for line in printed.splitlines() if line.startswith("| ")]
+    print(HEADER, *rows, sep="\n")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(*sys.argv[1:], scratch)

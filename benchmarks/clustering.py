@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 from sklearn.cluster import KMeans
-from study import labelled, table, timed
+from study import labelled, race, table, timed
 from threadpoolctl import threadpool_limits
 
 from diastrata.methods import cluster_evidence, imputation, labelling
@@ -23,13 +23,13 @@ RUNS, STARTS, RESAMPLES = 51, 100, 200
 def k_means(name, points):
     plan, starts = bootstrap(len(points), RESAMPLES, 0), cluster_evidence.RESAMPLE_STARTS
     races = {
-        "consensus": (
+        "consensus k-means": (
             lambda: [kmeans(points, 4, seed, STARTS).inertia for seed in range(RUNS)],
             lambda: [
                 KMeans(4, n_init=STARTS, random_state=seed).fit(points).inertia_ for seed in range(RUNS)
             ],
         ),
-        "stability": (
+        "Jaccard stability": (
             lambda: [kmeans(points, 4, r.seed, starts, r.counts).inertia for r in plan],
             lambda: [
                 KMeans(4, n_init=starts, random_state=r.seed).fit(points[r.train]).inertia_ for r in plan
@@ -37,12 +37,10 @@ def k_means(name, points):
         ),
     }
     kmeans(points, 4, 0, 1)
-    for race, pair in races.items():
+    for what, pair in races.items():
         (ours, our_inertia), (theirs, their_inertia) = map(timed, pair)
-        print(
-            f"{race}, {name} labelling: {theirs / ours:.1f}x as fast as scikit-learn's KMeans "
-            f"({ours:.2f} s, {theirs:.2f} s); mean inertia {np.mean(our_inertia) / np.mean(their_inertia):.5f} of its"
-        )
+        race(f"{what}, `{name}` labelling", "scikit-learn's `KMeans`", ours, theirs)
+        print(f"mean inertia {np.mean(our_inertia) / np.mean(their_inertia):.5f} of its")
 
 
 def imputing(adults):
@@ -50,9 +48,7 @@ def imputing(adults):
     for name, method in imputation.METHODS.items():
         method.fit(adults.head(500), 0).fill(adults.head(500))
         seconds[name] = timed(lambda method=method: method.fit(adults, 0).fill(adults))[0]
-    print(
-        f"imputation: {seconds['six_stages'] / seconds['boosted']:.1f}x as fast as the six stages {seconds}"
-    )
+    race("imputation", "the paper's six stages", seconds["boosted"], seconds["six_stages"])
     errors = evaluate(imputation.masked_errors(adults, 0))
     errors = errors.pivot(index="features", columns=["model", "metric"], values="estimate")
     print(

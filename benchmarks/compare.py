@@ -1,21 +1,21 @@
 """`compare` on the Pima table, with Spark already started, against caret and scikit-learn.
 
-    python benchmarks/compare.py diabetes.csv [--cores 2] [--quick]
+    python benchmarks/compare.py diabetes.csv
 
 caret needs Rscript on the PATH, with the packages that compare.R loads (conda-forge has them).
 """
 
-import argparse
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
-import time
 import warnings
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import libraries
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -26,7 +26,7 @@ from sklearn.metrics import cohen_kappa_score, make_scorer, recall_score
 from sklearn.model_selection import GridSearchCV, ParameterGrid, PredefinedSplit, cross_validate
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import LinearSVC
+from study import race, timed
 
 from diastrata.methods import comparison, selectors
 from diastrata.methods.boosting import GradientBoosting
@@ -62,12 +62,6 @@ class Select(TransformerMixin, BaseEstimator):
 
     def transform(self, X):
         return X[:, self.columns_]
-
-
-def timed(work):
-    started = time.perf_counter()
-    result = work()
-    return time.perf_counter() - started, result
 
 
 def ours(spark, people, folds, design):
@@ -116,7 +110,7 @@ def caret(people, folds, subsets, cores):
 
 def show(peer, seconds, aurocs, our_seconds, our_folds):
     gaps = (our_folds.groupby(comparison.PAIR)["auroc"].mean() - aurocs).dropna().abs()
-    print(f"{peer}: {seconds:.1f} s against our {our_seconds:.1f} s, {seconds / our_seconds:.1f}x")
+    race("`compare` on Pima", peer, our_seconds, seconds)
     print(
         f"  AUROC gap over {len(gaps)} pairs: mean {gaps.mean():.4f}, most {gaps.max():.4f} {gaps.idxmax()}"
     )
@@ -133,7 +127,8 @@ def boosting_kernel(people):
     seconds = {
         name: min(timed(partial(model.fit, X, y))[0] for _ in range(5)) for name, model in models.items()
     }
-    print("One GBM fit:", ", ".join(f"{seconds[n] / seconds['ours']:.1f}x {n}" for n in list(models)[1:]))
+    best = min(list(models)[1:], key=seconds.get)
+    race("one GBM", best, seconds["ours"], seconds[best])
 
 
 def svm_solver():
@@ -141,43 +136,31 @@ def svm_solver():
     X = random.normal(size=(20_000, 12))
     y = (X[:, 0] + X[:, 1] ** 2 / 2 + random.logistic(size=len(X)) > 2).astype(int)
     X = RBFSampler(gamma=0.02, n_components=200, random_state=0).fit_transform(X)
-    theirs = timed(lambda: LinearSVC(dual=False, tol=1e-3, class_weight="balanced").fit(X, y))[0]
-    print(
-        f"One SVM fit on Fourier features: {theirs / timed(lambda: linear_svm(X, y, 1.0))[0]:.1f}x LinearSVC"
-    )
+    seconds = (timed(fit, X, y, 1.0)[0] for fit in (linear_svm, libraries.linear_svm))
+    race("one SVM on Fourier features", "`LinearSVC`", *seconds)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "table", nargs="?", default=f"{os.environ.get('DIASTRATA_TEST_DATA')}/pima/diabetes.csv"
-    )
-    parser.add_argument("--cores", type=int, default=os.cpu_count())
-    parser.add_argument("--quick", action="store_true", help="one selector")
-    options = parser.parse_args()
+def main(table, cores):
     warnings.simplefilter("ignore")
-    narrowed = {"selectors": ["cfs"]} if options.quick else {}
-    default = replace(design_of(Settings().compare), **narrowed)
-    paper = replace(design_of(load(["paper"]).compare), classifiers=CARETS, **narrowed)
+    default = design_of(Settings().compare)
+    paper = replace(design_of(load(["paper"]).compare), classifiers=CARETS)
     with_gaps, with_zeros = (
-        read_labelled(options.table, "Outcome", None, z, lambda _: None)[0] for z in (True, False)
+        read_labelled(table, "Outcome", None, z, lambda _: None)[0] for z in (True, False)
     )
     folds = np.arange(len(with_gaps.outcome)) % 10
 
-    spark = session(Settings(spark={"master": f"local[{options.cores}]"}))
+    spark = session(Settings(spark={"master": f"local[{cores}]"}))
     warm_up = replace(default, selectors=["anova"], inner_folds=2)
     ours(spark, with_gaps, folds, warm_up)
-    scikit_learn(with_gaps, folds, replace(warm_up, classifiers=["gbm", "xgboost"]), options.cores)
+    scikit_learn(with_gaps, folds, replace(warm_up, classifiers=["gbm", "xgboost"]), cores)
 
     seconds, results = timed(lambda: ours(spark, with_gaps, folds, default))
-    theirs = timed(lambda: scikit_learn(with_gaps, folds, default, options.cores))
-    show("Defaults, scikit-learn's cross_validate", *theirs, seconds, results)
+    theirs = timed(lambda: scikit_learn(with_gaps, folds, default, cores))
+    show("scikit-learn's `cross_validate`", *theirs, seconds, results)
     if shutil.which("Rscript"):
         seconds, results = timed(lambda: ours(spark, with_zeros, folds, paper))
         subsets = comparison.distinct_subsets(results).groupby("selector")["features"].first()
-        show(
-            "The paper's settings, caret", *caret(with_zeros, folds, subsets, options.cores), seconds, results
-        )
+        show("caret, at the paper's settings", *caret(with_zeros, folds, subsets, cores), seconds, results)
     else:
         print("caret: not run, since Rscript is not on the PATH")
     boosting_kernel(with_zeros)
@@ -185,4 +168,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1], os.cpu_count())

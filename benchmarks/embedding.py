@@ -3,15 +3,14 @@
 umap-learn's import and compilation are timed apart, since a job would pay them once in every process.
 """
 
-import argparse
 import sys
-import time
 import warnings
 from pathlib import Path
 
 import numpy as np
 from sklearn.manifold import trustworthiness
 from sklearn.metrics import adjusted_rand_score
+from study import race, timed
 
 from diastrata.methods.feature_maps import AXES_JOINED, METRICS, Recipe, dense_clusters, feature_maps
 
@@ -33,13 +32,11 @@ def notebook(table, _recipe, seed):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="1,000 people")
-    people = 1000 if parser.parse_args().quick else 10_125
+    people = 10_125
     warnings.simplefilter("ignore")
     random = np.random.default_rng(0)
     table, group = thresholded(people, random)
-    paper = Recipe(scale=False, distinct_rows=False, eps=1.1, min_samples=round(people * 200 / 10_125))
+    paper = Recipe(scale=False, distinct_rows=False, eps=1.1, min_samples=200)
     ways = {
         "notebook, umap-learn": (notebook, paper),
         "notebook, Diastrata": (feature_maps, paper),
@@ -48,22 +45,22 @@ def main():
     ordinal, seconds = table.values[:3000, table.kinds == "ordinal"], {}
     print(f"{'':22}  first run   compiled  trustworthiness  clusters  ARI to planted  clusters if shuffled")
     for name, (embed, recipe) in ways.items():
-        started = time.perf_counter()
-        nothing = embed(shuffled_columns(table, random), recipe, 42)
-        compiled = time.perf_counter()
-        maps = embed(table, recipe, 42)
-        seconds[name] = time.perf_counter() - compiled
+        first, nothing = timed(embed, shuffled_columns(table, random), recipe, 42)
+        seconds[name], maps = timed(embed, table, recipe, 42)
         clusters = dense_clusters(maps, recipe)
         faithful = trustworthiness(ordinal, maps["ordinal"][:3000], metric="canberra")
         print(
-            f"{name:22}{compiled - started:9.1f} s{seconds[name]:9.1f} s"
+            f"{name:22}{first:9.1f} s{seconds[name]:9.1f} s"
             f"{faithful:17.3f}{clusters.max() + 1:10}"
             f"{adjusted_rand_score(group, clusters):16.2f}{dense_clusters(nothing, recipe).max() + 1:22}",
             flush=True,
         )
-    theirs = seconds.pop("notebook, umap-learn")
-    for name, ours in seconds.items():
-        print(f"{name}: {theirs / ours:.1f}x as fast as umap-learn")
+    race(
+        "embedding 10,125 simulated people",
+        "the authors' notebook on umap-learn",
+        seconds["notebook, Diastrata"],
+        seconds["notebook, umap-learn"],
+    )
 
 
 if __name__ == "__main__":

@@ -1,41 +1,43 @@
-"""Scoring on Spark against RF15 with imputation under `mlflow.pyfunc.spark_udf`, and `score` on 1,000 rows.
+"""Scoring against Tanabe's RF15 with imputation, on scikit-learn: as a command, in pandas and on Spark.
 
-    python benchmarks/score.py OUTPUT [--quick]
+    python benchmarks/score.py OUTPUT
 
 OUTPUT is the folder of a run that includes `cluster`. Its `insulin` labelling trains RF15, and its people,
-drawn again and again with the hormone hidden, are the rows. RF15 is timed on a fifth of them and scaled up.
+drawn again and again with the hormone hidden, are the rows. On Spark, RF15 is timed on a fifth and scaled up.
 """
 
-import argparse
 import os
-import resource
 import subprocess
 import sys
 import tempfile
-import time
+from copy import deepcopy
+from functools import partial
 from pathlib import Path
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
 
+import cloudpickle
+import joblib
+import libraries
 import numpy as np
 import pandas as pd
+from study import labelled, race, timed
 
 from diastrata import assign_subtypes
 from diastrata.methods.forests import ROUTINE, ImputedForest
-from diastrata.methods.measured import without_imputed
 from diastrata.runtime.session import LOCAL
 from diastrata.scoring.subtypes import PROBABILITIES
-from diastrata.sources.table import read_table
 
 RAW = ["age_at_diagnosis", "bmi", "hba1c", *ROUTINE]
-FILE_ROWS = 250_000
+FILES, FILE_ROWS = 40, 250_000
 HEAP = "1g"
-
-
-def labelled_people(output):
-    cohort, subtypes = (read_table(f"{output}/tables/{name}") for name in ("cohort", "subtypes"))
-    return without_imputed(cohort.merge(subtypes[subtypes["labelling"] == "insulin"]))
+SCRIPT = """
+import joblib, pandas as pd
+patients = pd.read_csv("in.csv")
+patients[["SIDD", "SIRD", "MOD", "MARD"]] = joblib.load("rf15.joblib").predict_proba(patients)
+patients.to_csv("theirs.csv", index=False)
+"""
 
 
 def drawn(people, rows, seed):
@@ -46,10 +48,10 @@ def drawn(people, rows, seed):
     return sample
 
 
-def forest_udf(spark, people, folder):
+def forest_udf(spark, forest, folder):
     import mlflow.pyfunc
 
-    forest = ImputedForest.fit(people, people["subtype"], "insulin")
+    cloudpickle.register_pickle_by_value(libraries)
 
     class RF15(mlflow.pyfunc.PythonModel):
         def predict(self, context, model_input: pd.DataFrame, params=None):
@@ -70,55 +72,53 @@ def plain_session():
     return spark
 
 
-def seconds(work):
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
+def on_this_machine(people, forest, folder):
+    """Whole commands on CSV files, and calls on a table in memory. RF15 has every core."""
+    for part in (forest, forest.imputer):
+        part.forest.model.n_jobs = -1
+    joblib.dump(forest, folder / "rf15.joblib")
+    commands = (["-m", "diastrata", "score", "--input=in.csv", "--to=out.csv"], ["-c", SCRIPT])
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).resolve().parent)}
+    run = partial(subprocess.run, cwd=folder, check=True, capture_output=True, env=environment)
+    for rows in (1000, 224_807):
+        patients = drawn(people, rows, 0).round(2)
+        patients.to_csv(folder / "in.csv", index=False)
+        seconds = (np.median([timed(run, [sys.executable, *c])[0] for _ in range(3)]) for c in commands)
+        race(f"`score`, {rows:,} rows of CSV", "a pandas script with RF15", *seconds)
+    seconds = (timed(score, patients)[0] for score in (assign_subtypes, forest.predict_proba))
+    race(f"`assign_subtypes`, {rows:,} rows in pandas", "RF15", *seconds)
 
 
-def main(output, files):
+def on_spark(people, forest, folder):
     from pyspark.sql import functions as F
 
-    people, scratch = labelled_people(output), tempfile.TemporaryDirectory()
-    folder = Path(scratch.name)
-    drawn(people, 1000, 0).round(2).to_csv(folder / "in.csv", index=False)
-    command = [sys.executable, "-m", "diastrata", "score", "--input", "in.csv", "--to", "out.csv"]
-    small = [
-        seconds(lambda: subprocess.run(command, cwd=folder, check=True, capture_output=True))
-        for _ in range(3)
-    ]
-    print(f"`diastrata score` on 1,000 rows, median of three: {np.median(small):.2f} s")
-
-    paths = [str(folder / f"{number}.parquet") for number in range(files)]
+    paths = [str(folder / f"{number}.parquet") for number in range(FILES)]
     for number, path in enumerate(paths):
         drawn(people, FILE_ROWS, number).to_parquet(path)
     spark = plain_session()
-    udf = forest_udf(spark, people, str(folder / "rf15"))
+    udf = forest_udf(spark, forest, str(folder / "rf15"))
 
-    def timed(score, count):
+    def seconds(score, count):
         frame = spark.read.parquet(*paths[:count])
-        return seconds(lambda: score(frame).write.format("noop").mode("overwrite").save())
+        return timed(lambda: score(frame).write.format("noop").mode("overwrite").save())[0]
 
     def rf15(frame):
         return frame.withColumn("scored", udf(F.struct(*RAW)))
 
     for score in (rf15, assign_subtypes):
-        timed(score, 2)  # workers import their libraries, and the JVM warms up
-    part = max(files // 5, 2)
-    theirs = timed(rf15, part) * files / part
-    for count in (part, files):
-        ours = timed(assign_subtypes, count)
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-        print(
-            f"assign_subtypes, {count * FILE_ROWS:,} rows: {ours:.1f} s; driver's Python peak {peak:.0f} MB"
-        )
-    print(f"RF15 under spark_udf, scaled from {part * FILE_ROWS:,} rows: {theirs:.1f} s")
-    print(f"assign_subtypes is {theirs / ours:.1f}x as fast, with the JVM's heap held to {HEAP}")
+        seconds(score, 2)  # workers import their libraries, and the JVM warms up
+    ours, theirs = seconds(assign_subtypes, FILES), 5 * seconds(rf15, FILES // 5)
+    race(f"`assign_subtypes`, {FILES * FILE_ROWS:,} rows on Spark", "RF15 under `spark_udf`", ours, theirs)
+
+
+def main(output, folder):
+    people = labelled(output, "insulin")
+    with libraries.standing_in():
+        forest = ImputedForest.fit(people, people["subtype"], "insulin")
+    on_this_machine(people, deepcopy(forest), folder)
+    on_spark(people, forest, folder)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("output")
-    parser.add_argument("--quick", action="store_true", help="a million rows in place of ten million")
-    options = parser.parse_args()
-    main(options.output, 4 if options.quick else 40)
+    with tempfile.TemporaryDirectory() as scratch:
+        main(sys.argv[1], Path(scratch))

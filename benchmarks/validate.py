@@ -1,16 +1,16 @@
 """`validate` at 1,000 bootstraps, as a whole job with Spark's start, against scikit-learn on the same cores.
 
-    python benchmarks/validate.py OUTPUT [--peers]
+    python benchmarks/validate.py OUTPUT
 
 OUTPUT is the folder of a default run that includes `cluster`; it is copied, not changed. scikit-learn is
 timed on ten resamples with its workers already started, and scaled up. It is not charged for the job's
-cross-validation, vote or tables. `--peers` adds Spark MLlib and joblib-spark, on scheme S2 alone.
+cross-validation, vote or tables. Spark MLlib and joblib-spark run scheme S2 alone.
 """
 
-import argparse
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 import warnings
 from pathlib import Path
@@ -22,7 +22,7 @@ from sklearn.metrics import precision_recall_fscore_support
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
-from study import labelled, timed
+from study import labelled, race, timed
 
 from diastrata.methods import scheme_results, schemes
 from diastrata.methods.knn import neighbour_counts
@@ -117,43 +117,39 @@ def peers(problem):
     with parallel_config("spark"):
         loop(tuned, [problem], 2)
         on_spark = timed(loop, plain, [problem])[0]
-    studies = list(schemes.out_of_bag(problem, bootstrap(len(problem.labels), 200, 0)))
     return {
-        "scikit-learn, joblib": timed(loop, plain, [problem])[0] / TIMED,
-        "scikit-learn, joblib-spark": on_spark / TIMED,
-        "MLlib (linear SVM and two networks only)": timed(
+        "scikit-learn under joblib": timed(loop, plain, [problem])[0] / TIMED,
+        "scikit-learn under joblib-spark": on_spark / TIMED,
+        "Spark MLlib, which has only the linear SVM and the networks": timed(
             lambda: [m.fit(train).transform(test).collect() for m in models]
         )[0],
-        "Diastrata, on one core": timed(evaluate, studies)[0] / 200,
     }
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("output")
-    parser.add_argument("--peers", action="store_true")
-    options = parser.parse_args()
-    people = {name: labelled(options.output, name) for name in ("insulin", "c_peptide")}
+def main(output):
+    people = {name: labelled(output, name) for name in ("insulin", "c_peptide")}
     problems = [
         schemes.Problem.of(name, scheme, own, Labelling(hormone=name), 5000)
         for name, own in people.items()
         for scheme in schemes.SCHEMES
     ]
     keys = ["dataset", "features", "model"]
-    accuracy, job = ours(problems).groupby(keys)["accuracy"].mean(), whole_job(options.output)
+    accuracy, job = ours(problems).groupby(keys)["accuracy"].mean(), whole_job(output)
     loop(tuned, problems[:1], os.cpu_count())
-    print(f"validate, whole job: {job:.0f} s")
-    for fit in (plain, tuned):
+    for name, fit in {
+        "scikit-learn's defaults under joblib": plain,
+        "a tuned scikit-learn loop": tuned,
+    }.items():
         seconds, theirs = timed(loop, fit, problems)
-        seconds *= BOOTSTRAPS / TIMED
-        print(f"validate: {seconds / job:.1f}x as fast as {fit.__name__} scikit-learn ({seconds:,.0f} s)")
+        race("`validate`, with Spark's start", name, job, seconds * BOOTSTRAPS / TIMED)
         gain = 100 * (accuracy - theirs.groupby(keys)["accuracy"].mean())
         families = gain.groupby(lambda key: key[2].split("_")[0]).agg(["mean", "min", "max"])
         print("our accuracy less its, in points, over schemes:", families.round(2), sep="\n")
-    if options.peers:
-        for name, seconds in peers(problems[1]).items():
-            print(f"one resample of S2, {name}: {seconds:.3f} s")
+    studies = list(schemes.out_of_bag(problems[1], bootstrap(len(problems[1].labels), 200, 0)))
+    alone = timed(evaluate, studies)[0] / 200
+    for name, seconds in peers(problems[1]).items():
+        race("one resample of S2, on one core", name, alone, seconds)
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1])

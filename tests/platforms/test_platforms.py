@@ -3,20 +3,18 @@
 import json
 import os
 import shutil
-import signal
-import socket
 import subprocess
 import sys
-import time
 import urllib.request
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from deltalake import DeltaTable
+from servers import HOST, SPARK, connect_server, free_port, started, until
 
-from diastrata.runtime import delta_jars, registry, session
+from diastrata.runtime import delta_jars, registry
 from diastrata.settings import Settings
 from diastrata.steps import PIPELINE
 
@@ -24,7 +22,6 @@ pytestmark = pytest.mark.platform
 
 ROOT = Path(__file__).parents[2]
 SCRIPT = ROOT / "spark-submit.sh"
-HOST = "127.0.0.1"
 SMALL = [
     "--config=quick",
     "--set=simulate.surveys=[nhanes]",
@@ -37,32 +34,6 @@ SMALL += [
     "--set=cluster.labellings.c_peptide=null",
 ]
 SMALL += ["--set=train.models=[integrated]", "--set=compare.classifiers=[glm,nb]"]
-SPARK = {"SPARK_HOME": delta_jars.spark_home(), "SPARK_LOCAL_IP": HOST}
-
-
-def free_port():
-    with socket.create_server((HOST, 0)) as server:
-        return server.getsockname()[1]
-
-
-@contextmanager
-def started(*command, port=None, output=subprocess.DEVNULL, **environment):
-    options = {"env": os.environ | environment, "stdout": output, "stderr": subprocess.STDOUT, "text": True}
-    with subprocess.Popen(list(map(str, command)), start_new_session=True, **options) as process:
-        try:
-            if port:
-                until(lambda: socket.socket().connect_ex((HOST, port)) == 0)
-            yield process
-        finally:
-            if process.poll() is None:
-                os.killpg(process.pid, signal.SIGKILL)
-
-
-def until(condition, seconds=900):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
 
 
 def results(output):
@@ -186,17 +157,9 @@ def assert_whole_demo(output):
 
 
 def test_the_demo_over_spark_connect(tmp_path):
-    port = free_port()
-    settings = session.SQL | session.DELTA | session.LOCAL | {"spark.jars": ",".join(delta_jars.find(None))}
-    settings |= {"spark.connect.grpc.binding.address": HOST, "spark.connect.grpc.binding.port": port}
-    server = [delta_jars.spark_submit(), "--class", "org.apache.spark.sql.connect.service.SparkConnectServer"]
-    server += [
-        *(part for key, value in settings.items() for part in ("--conf", f"{key}={value}")),
-        "spark-internal",
-    ]
-    with started(*server, port=port, PYSPARK_PYTHON=sys.executable, **SPARK):
+    with connect_server() as environment:
         command = [sys.executable, "-m", "diastrata", "demo", "--output", tmp_path]
-        subprocess.check_call(command, env=os.environ | {"SPARK_REMOTE": f"sc://{HOST}:{port}"})
+        subprocess.check_call(command, env=os.environ | environment)
     assert_whole_demo(tmp_path)
 
 

@@ -62,11 +62,11 @@ def render(results: Results, about: Mapping[str, Any]) -> bytes:
         for name in ("page.j2", "page.css")
     )
     with matplotlib.rc_context(STYLE):
-        page = environment.from_string(template).render(sections=_sections(results), style=style, **about)
+        page = environment.from_string(template).render(sections=sections(results), style=style, **about)
     return SIGNATURE + page.encode()
 
 
-def _sections(results: Results) -> list[Section]:
+def sections(results: Results) -> list[Section]:
     made = (import_module(f"diastrata.report.sections.{name}").section(results) for name in SECTIONS)
     return [section for section in made if section]
 
@@ -85,6 +85,9 @@ def _words(rows: pd.DataFrame) -> list[str]:
 
 
 def _svg(figure: Figure) -> str:
+    if layout := figure.get_layout_engine():  # left to `savefig`, this would draw the figure twice
+        layout.execute(figure)
+        figure.set_layout_engine(None)
     drawn = io.BytesIO()
     figure.savefig(
         drawn, format="svg", metadata={"Creator": None, "Date": None, "Format": None, "Type": None}
