@@ -2,11 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from deltalake import DeltaTable
+from pyspark.sql import functions as F
 
 from diastrata.cli import main
 from diastrata.cohort.screening import CLINICAL, screened
 from diastrata.sources.labelled import words
 from diastrata.steps.labelled import OF_GLUCOSE
+from diastrata.variables import OWN
 
 
 def test_a_messy_table_goes_from_detect_and_compare_to_scores_and_a_report(spark, tmp_path):
@@ -68,8 +70,11 @@ def test_only_tested_people_are_screened_and_only_on_measured_values(spark):
         as t(person_id, diagnosed, has_diabetes, pregnant, hba1c, bmi, waist, imputed)
         """
     )
-    waists = {row.person_id: row.waist for row in screened(cohort, "undiagnosed", ["waist"]).collect()}
+    survey = cohort.withColumn("survey", F.lit("nhanes"))
+    waists = {row.person_id: row.waist for row in screened(survey, "undiagnosed", ["waist"]).collect()}
     assert waists == {"control": 90, "found": None}
+    unasked = cohort.withColumns({"survey": F.lit(OWN), "diagnosed": F.lit(None).cast("boolean")})
+    assert {row.person_id for row in screened(unasked, "diabetes", []).collect()} == {"found", "diagnosed"}
 
 
 def test_headings_that_name_glucose_or_treatment():

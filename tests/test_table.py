@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from diastrata.errors import InputError
-from diastrata.sources import table
+from diastrata.sources import delimited, table
 from diastrata.sources.numbers import to_numbers
 from diastrata.sources.table import read_cells, read_table
 from diastrata.sources.writing import write_table
@@ -38,6 +38,8 @@ def saved(folder, content, name="table.csv"):
         CLEAN.replace(",", ", "),
         CLEAN.replace("bmi\n", "bmi\n,,-\n"),
         CLEAN + "Total,,55.75\n",
+        CLEAN + "Total,,55.75\n\n* measured at the clinic\nSource: audit,,\n",
+        f"```csv\n{CLEAN}```\n",
         CLEAN.replace("\n", ",\n"),
         "Clinic export,,\nPrinted,2024-01-31,\n,,\n" + CLEAN.replace("\n123", "\n\n,,\n123") + "\n\n",
         CLEAN.replace("\n123", "\nid,name,bmi\n123"),
@@ -46,6 +48,13 @@ def saved(folder, content, name="table.csv"):
 )
 def test_ordinary_variants_read_alike(tmp_path, content):
     pd.testing.assert_frame_equal(read_table(saved(tmp_path, content)), EXPECTED)
+
+
+def test_rows_of_any_length_keep_their_places_from_batch_to_batch(tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "BATCH", 2)
+    cells = read_cells(saved(tmp_path, 'id,bmi,note\n1,20,a\n\n\n\n\n2\n3,22\n4,23,"b\nc",,\nP5\n'))
+    rows = [["1", "20", "a"], ["2", None, None], ["3", "22", None], ["4", "23", "b\nc"], ["P5", None, None]]
+    assert cells.to_numpy(object, na_value=None).tolist() == rows
 
 
 def write_delta(frame, path):

@@ -13,10 +13,10 @@ import pandas as pd
 import pytest
 from deltalake import DeltaTable
 from servers import HOST, SPARK, connect_server, free_port, started, until
+from test_demo import assert_whole_demo
 
 from diastrata.runtime import delta_jars, registry
 from diastrata.settings import Settings
-from diastrata.steps import PIPELINE
 
 pytestmark = pytest.mark.platform
 
@@ -147,15 +147,6 @@ def test_a_standalone_cluster_that_loses_an_executor_gives_the_local_results(fol
     assert_same(folder / "local", output)
 
 
-def assert_whole_demo(output):
-    runs = DeltaTable(output / "tables/runs").to_pyarrow_table().to_pandas()
-    assert (
-        set(runs.query("status == 'succeeded'")["job"]) == {*PIPELINE, "report"}
-        and runs["failed_fits"].sum() == 0
-    )
-    assert "Simulated data" in (output / "report.html").read_text()
-
-
 def test_the_demo_over_spark_connect(tmp_path):
     with connect_server() as environment:
         command = [sys.executable, "-m", "diastrata", "demo", "--output", tmp_path]
@@ -174,14 +165,6 @@ def test_the_demo_runs_from_an_install_outside_the_checkout(tmp_path, source):
     subprocess.check_call([*pip, "install", "-c", ROOT / "constraints.txt", f"diastrata[spark] @ {location}"])
     subprocess.check_call([tmp_path / "venv/bin/diastrata", "demo"], cwd=tmp_path)
     assert_whole_demo(tmp_path / "output")
-
-
-def test_the_notebooks_run_on_the_demos_output(tmp_path):
-    subprocess.check_call([SCRIPT, "demo"], cwd=tmp_path)
-    assert_whole_demo(tmp_path / "output")
-    for notebook in sorted(shutil.copytree(ROOT / "notebooks", tmp_path / "notebooks").glob("*.ipynb")):
-        subprocess.check_call([Path(sys.executable).with_name("jupyter-execute"), notebook])
-    assert "The A labelling" in (tmp_path / "output/paper/report.html").read_text()
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can mount a small disk")

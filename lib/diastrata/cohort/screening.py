@@ -12,7 +12,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from diastrata.cohort.members import known, measured
-from diastrata.variables import PERSON
+from diastrata.variables import OWN, PERSON
 
 # fmt: off
 QUESTIONS = ("age", "sex", "ethnicity", "family_history", "hypertension", "ever_smoked", "smokes",
@@ -33,6 +33,8 @@ def screened(cohort: DataFrame, target: str, features: Sequence[str]) -> DataFra
     """
     tested = reduce(or_, (known([test]) for test in TESTS)) & F.col("has_diabetes").isNotNull()
     eligible = tested & known(["bmi"]) & ~F.col("pregnant").eqNullSafe(True)
+    # In a clinic's table, good blood tests alone may be well-treated diabetes, and make nobody a control.
+    eligible &= (F.col("survey") != OWN) | F.col("has_diabetes") | F.col("diagnosed").isNotNull()
     if target == "undiagnosed":
         eligible &= ~F.col("diagnosed")
     return cohort.where(eligible).select(*PERSON, "has_diabetes", *measured(features))

@@ -8,7 +8,8 @@ import pandas as pd
 
 from diastrata.errors import InputError
 from diastrata.scoring.model import Loaded, andis
-from diastrata.scoring.scorer import STATUS, Scorer, columns_needed, free_names
+from diastrata.scoring.scorer import Scorer, columns_needed, free_names
+from diastrata.sources.columns import STATUS, unread
 from diastrata.sources.mapping import Columns
 
 if TYPE_CHECKING:
@@ -64,7 +65,6 @@ def apply(frame: Any, loaded: Loaded, columns: Columns = None) -> Any:
     log.info("Columns were read as:\n%s", scorer.layout.describe())
     if "has_diabetes" in loaded.model.inputs and not any(map(scorer.layout.has, STATUS)):
         log.info("No column says who has diabetes, so everyone is taken to have it.")
-    if unread := [str(header) for header in frame.columns if str(header) not in scorer.layout.columns]:
-        more = f" and {len(unread) - 20} more" if len(unread) > 20 else ""
-        log.info("Not read, and passed on as they are: %s%s", ", ".join(unread[:20]), more)
+    if others := unread(frame.columns, scorer.layout.columns):
+        log.info("Not read, and passed on as they are: %s", others)
     return scored

@@ -9,13 +9,12 @@ import pandas as pd
 from diastrata.errors import InputError
 from diastrata.methods import homa2
 from diastrata.scoring.model import Loaded, Model, first_reason, too_little
-from diastrata.sources.columns import SOURCES, Layout, candidate_columns, derive, recognise
+from diastrata.sources.columns import SOURCES, STATUS, Layout, candidate_columns, derive, recognise
 from diastrata.sources.headers import plain
 from diastrata.sources.mapping import Columns
 from diastrata.sources.numbers import decimal_mark, typed
 
 SUFFIX = "_diastrata"
-STATUS = ("has_diabetes", "diagnosed", "diabetes_type")  # any of them says who has diabetes
 BATCH = 50_000  # rows scored at once, which bounds the memory
 
 

@@ -24,6 +24,7 @@ SOURCES = {
     "age": ("age_at_diagnosis", "diabetes_duration"),
 }
 DERIVATIONS = {name: f"{name} from {' and '.join(sources)}" for name, sources in SOURCES.items()}
+STATUS = ("has_diabetes", "diagnosed", "diabetes_type")  # any of them says who has diabetes
 HOMA2 = (*homa2.COLUMNS["insulin"], *homa2.COLUMNS["c_peptide"])
 
 
@@ -54,6 +55,12 @@ class Layout:
             for name, reading in self.readings.items()
         )
         return "\n".join([*lines, *self.notes])
+
+
+def unread(headers: Iterable[object], read: Collection[str]) -> str:
+    """The first few headers that were not read; nothing if all were."""
+    others = [str(header) for header in headers if str(header) not in read]
+    return ", ".join(others[:20]) + f" and {len(others) - 20} more" * (len(others) > 20)
 
 
 def candidate_columns(headers: Iterable[str], wanted: Collection[str], columns: Columns) -> list[str]:

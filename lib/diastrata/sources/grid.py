@@ -1,5 +1,6 @@
-"""Finds the table in a grid of cells: below any title, with its header and units, and above any total."""
+"""Finds the table in a grid of cells: below any title, with its header and units, and above any total or note."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from diastrata.sources.numbers import as_text, to_numbers
 
 TOP = 100  # the rows that decide the separator and the header
 _TOTALS = ("total", "totals", "grand total", "sum")
+_FOOTNOTE = re.compile(r"[*†‡`]|(notes?|source|key|abbreviations)\s*:", re.IGNORECASE)
 
 
 def _objects(grid: pd.DataFrame) -> pd.DataFrame:
@@ -60,9 +62,15 @@ def under_header(grid: pd.DataFrame) -> pd.DataFrame:
             {at: f"{name} ({units[at]})" if at in units else name for at, name in header.items()}
         )
         body = body.iloc[1:]
+    while len(body) and _is_footnote(as_text(body.iloc[-1])):
+        body = body.iloc[:-1]
     if len(body) and plain(body.iloc[-1, 0]).rstrip(":") in _TOTALS:
         body = body.iloc[:-1]
     return body.set_axis(_names(list(header)), axis=1)
+
+
+def _is_footnote(row: pd.Series) -> bool:
+    return len(row) > 1 and row.count() == 1 and bool(_FOOTNOTE.match(str(row.iloc[0])))
 
 
 def _are_units(cells: pd.Series) -> bool:

@@ -28,7 +28,7 @@ ALIASES = {
     "age_at_diagnosis": "diagnosisage agediagnosed agedx dxage agediag ageonset onsetage add did040 "
     "agediabetesdiagnosis agediabetesonset diabetesonsetage edaddx",
     "diabetes_duration": "duration durationdiabetes dmduration diseaseduration sincediagnosis "
-    "timesincediagnosis withdiabetes",
+    "timesincediagnosis withdiabetes sincedx timesincedx sinceonset",
     "has_diabetes": "diabetes diabetic dm t2d t2dm type2diabetes diabetesstatus diabetesmellitus",
     "diabetes_type": "typediabetes dmtype",
     "diagnosed": "diagnoseddiabetes diabetesdiagnosed knowndiabetes dxdia diq010",
@@ -168,6 +168,8 @@ def parse(header: str) -> str | None:
     """The variable that a header names, if any."""
     if (name := plain(header).replace(" ", "_")) in READABLE:
         return name
+    if _key(header) in ("followup", "followuptime") and unit_in(header) in ("years", "months", "days"):
+        return "followup_years"
     header = re.sub(r"[(\[][^)\]]*[/=][^)\]]*[)\]]", _unless_answers, unicodedata.normalize("NFKC", header))
     # "BMI (body mass index)" names one variable twice.
     named = {_VARIABLE_OF.get(_key(part)) for part in re.split(r"[()\[\]]", header) if _key(part)}

@@ -6,7 +6,7 @@ import pandas as pd
 
 from diastrata import files
 from diastrata.errors import InputError
-from diastrata.sources.columns import derive, recognise
+from diastrata.sources.columns import STATUS, derive, recognise, unread
 from diastrata.sources.delimited import TEXT
 from diastrata.sources.follow_up import one_row_each
 from diastrata.sources.mapping import Columns, entries
@@ -49,6 +49,10 @@ def _harmonised(cells: pd.DataFrame, path: str, columns: Columns) -> tuple[pd.Da
             f"No header of {path} is recognised as HbA1c, glucose or BMI. Name them with --columns."
         )
     log.info("Columns of %s were read as:\n%s", files.name(path), layout.describe())
+    if others := unread(cells.columns, layout.columns):
+        log.info("  Not read as variables (--columns can name them): %s", others)
+    if not any(map(layout.has, STATUS)):
+        log.info("  No column says who has diabetes, so an age at diagnosis or a blood test must show it.")
 
     def batch(start: int) -> tuple[pd.DataFrame, pd.Series]:
         values, impossible = layout.read(cells.iloc[start : start + BATCH])

@@ -85,7 +85,9 @@ def _find(
         selection += [(rule, members.within(bounds)) for rule, bounds in zip(rules, limits, strict=True)]
         people = sample()
     if min(map(len, labelling.groups(people, spec).values()), default=0) < FEWEST_PEOPLE:
-        run.note(f"There is no `{name}` labelling: only {len(people)} people have its variables.")
+        run.note(
+            f"There is no `{name}` labelling: {len(people)} people have its variables.{_scarce(eligible, spec)}"
+        )
         return None
     rule = labelling.fit_rule(people, spec, search)
     shares = pd.Series(rule.label(people)).value_counts(normalize=True)
@@ -93,6 +95,15 @@ def _find(
         "  %s: %s people; %s", name, f"{len(people):,}", ", ".join(f"{k} {v:.1%}" for k, v in shares.items())
     )
     return Found(name, spec, selection, people, rule)
+
+
+def _scarce(eligible: DataFrame, spec: Labelling) -> str:
+    names = ["sex", *FIVE[:3], "glucose", *(spec.requires or [spec.hormone])]
+    counts = eligible.select(
+        *(F.count_if(members.known([name], spec.use_imputed)) for name in names)
+    ).collect()[0]
+    few = [f"{name} for {count}" for name, count in zip(names, counts, strict=True) if count < FEWEST_PEOPLE]
+    return f" The cohort has {', '.join(few)}." if few else ""
 
 
 def _profiles(found: Found) -> pd.DataFrame:

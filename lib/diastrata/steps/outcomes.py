@@ -1,8 +1,10 @@
 """Characteristics, prevalence, survival and consistency over time, by subtype."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import cast
 
+import numpy as np
 import pandas as pd
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -50,21 +52,25 @@ DESCRIBED = (
 
 
 def execute(run: Run) -> None:
-    options = run.settings.outcomes
     cohort = run.read(COHORT)
     eligible = members.eligible(cohort)
     data, model = _subtyped(run, eligible)
-    classifier = model
+    with ThreadPoolExecutor(1) as pool:  # executors total the survey while the driver describes its sample
+        totals = pool.submit(_unit_totals, cohort, model)
+        data.people["classified"] = _classified(run, data, model)
+        _characteristics(run, data)
+        _survival(run, data)
+        _prevalence(run, totals.result(), data)
+    _consistency(run, eligible, data)
+
+
+def _classified(run: Run, data: Subtyped, classifier: IntegratedRule) -> np.ndarray:
+    options = run.settings.outcomes
     if options.classifier != "integrated" and len(data.labelled.truth):
         fitted = fit_models([options.classifier], data.labelled, Effort(options.trees), run.settings.seed)
         classifier = fitted[options.classifier]
     shown = hide(data.people, INSULIN_RELATED) if options.hide_hormone else data.people
-    data.people["classified"] = decide(classifier.predict_proba(shown), options.undecidable_below)
-
-    _characteristics(run, data)
-    _prevalence(run, cohort, data, model)
-    _survival(run, data)
-    _consistency(run, eligible, data)
+    return decide(classifier.predict_proba(shown), options.undecidable_below)
 
 
 def _subtyped(run: Run, eligible: DataFrame) -> tuple[Subtyped, IntegratedRule]:
@@ -115,7 +121,7 @@ def _characteristics(run: Run, data: Subtyped) -> None:
     )
 
 
-def _prevalence(run: Run, cohort: DataFrame, data: Subtyped, model: IntegratedRule) -> None:
+def _unit_totals(cohort: DataFrame, model: IntegratedRule) -> pd.DataFrame:
     def totals(people: pd.DataFrame) -> pd.DataFrame:
         return prevalence.unit_totals(without_imputed(people), model)
 
@@ -129,7 +135,10 @@ def _prevalence(run: Run, cohort: DataFrame, data: Subtyped, model: IntegratedRu
     units = (
         frames.map_batches(sampled, totals, columns).groupBy(*cell).agg(*(F.sum(s).alias(s) for s in sums))
     )
-    found: pd.DataFrame = units.toPandas()
+    return units.toPandas()
+
+
+def _prevalence(run: Run, found: pd.DataFrame, data: Subtyped) -> None:
     fasted = found[found["measure"] == "prevalence"]
     for survey, people in data.people[data.people["survey"].isin(list(surveys()))].groupby("survey"):
         for cycle in sorted(set(people["cycle"]) - set(fasted.loc[fasted["survey"] == survey, "cycle"])):

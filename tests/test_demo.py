@@ -1,0 +1,32 @@
+"""The README's first command, and the notebooks on its output."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from diastrata.runtime.output import Output
+from diastrata.settings import Settings
+from diastrata.steps import PIPELINE
+
+ROOT = Path(__file__).parents[1]
+
+
+def assert_whole_demo(output):
+    runs = Output(Settings(output=str(output))).collect("runs")
+    assert (
+        set(runs.query("status == 'succeeded'")["job"]) == {*PIPELINE, "report"}
+        and runs["failed_fits"].sum() == 0
+    )
+    assert "Simulated data" in (output / "report.html").read_text()
+
+
+def test_the_notebooks_run_on_the_demos_output(tmp_path):
+    subprocess.check_call(
+        [ROOT / "spark-submit.sh", "demo"], cwd=tmp_path, env=os.environ | {"DIASTRATA_VENV": sys.prefix}
+    )
+    assert_whole_demo(tmp_path / "output")
+    for notebook in sorted(shutil.copytree(ROOT / "notebooks", tmp_path / "notebooks").glob("*.ipynb")):
+        subprocess.check_call([Path(sys.executable).with_name("jupyter-execute"), notebook])
+    assert "The A labelling" in (tmp_path / "output/paper/report.html").read_text()
