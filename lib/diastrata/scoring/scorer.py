@@ -89,9 +89,17 @@ class Scorer:
 
     def __call__(self, cells: pd.DataFrame) -> pd.DataFrame:
         """The added columns, numbered from 0."""
-        starts = range(0, max(len(cells), 1), BATCH)
-        batches = (cells.iloc[start : start + BATCH].reset_index(drop=True) for start in starts)
-        return pd.concat(map(self._score, batches), ignore_index=True)
+        kinds = outputs(self.loaded.model)
+        added = {
+            name: np.empty(len(cells), float if kind == "double" else object) for name, kind in kinds.items()
+        }
+        for start in range(0, len(cells), BATCH):
+            rows = slice(start, start + BATCH)
+            for name, column in self._score(cells.iloc[rows].reset_index(drop=True)).items():
+                added[name][rows] = (
+                    column.to_numpy(object, na_value=None) if kinds[name] != "double" else column
+                )
+        return pd.DataFrame(added, copy=False)
 
     def _score(self, cells: pd.DataFrame) -> pd.DataFrame:
         model = self.loaded.model
@@ -103,11 +111,7 @@ class Scorer:
         predicted = model.predict(people[sound]) if sound.any() else pd.DataFrame()
         added = predicted.reindex(index=cells.index, columns=list(outputs(model)))
         added["reason"] = np.where(sound, added["reason"], reason)
-        added["model"], added["model_version"] = self.loaded.name, self.loaded.version
-        for name, kind in outputs(model).items():
-            column = added[name]
-            added[name] = column.astype(float) if kind == "double" else column.to_numpy(object, na_value=None)
-        return added
+        return added.assign(model=self.loaded.name, model_version=self.loaded.version)
 
     def _people(self, cells: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
         """The model's inputs, and the rows that hold an impossible value, by the reason to give."""

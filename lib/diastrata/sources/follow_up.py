@@ -30,7 +30,8 @@ def one_row_each(people: pd.DataFrame, cells: pd.DataFrame, columns: Columns) ->
         for column in ("follow_up", "events")
         if outcomes
     }
-    if who.duplicated().any():
+    in_order = who.sort_values()  # `duplicated` would take a hundred bytes a person
+    if in_order.eq(in_order.shift()).any():
         years = _visit_years(cells, said.get("visit"))
         years -= years.groupby(who).transform("min")
         numeric = [name for name in people if name in INGESTED and INGESTED[name].type != "string"]

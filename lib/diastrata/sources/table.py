@@ -50,7 +50,8 @@ def read_cells(path: str | os.PathLike[str]) -> pd.DataFrame:
         raise InputError(f"Cannot read {name}: {error}") from error
     if table.empty:
         raise InputError(f"{name} has no rows of data.")
-    return table.reset_index(drop=True)
+    table.index = pd.RangeIndex(len(table))
+    return table
 
 
 def table_name(path: str) -> str:

@@ -1,6 +1,7 @@
 """A user's table as typed features: the types that they list, or those of Bej and others' published table."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import cast
 
 import numpy as np
@@ -10,8 +11,8 @@ from diastrata.errors import InputError
 from diastrata.methods.mixed import Feature, Kind
 from diastrata.settings.subpopulations import Subpopulations
 from diastrata.sources.headers import column_named, letters, parse
-from diastrata.sources.numbers import as_text, to_numbers
-from diastrata.sources.table import read_table
+from diastrata.sources.numbers import as_text, decimal_mark, to_numbers
+from diastrata.sources.table import read_cells, typed_columns
 from diastrata.variables import VARIABLES
 from diastrata.variables.criteria import hypertensive
 from diastrata.variables.nfhs import AUTHORS_INDOOR_SMOKING, FEATURES
@@ -68,7 +69,7 @@ def survey_features(settings: Subpopulations) -> list[Feature]:
 
 def read_features(path: str, settings: Subpopulations) -> tuple[pd.Series, np.ndarray, list[Feature]]:
     """Each person's identifier, their values, and the features that those are of."""
-    table = read_table(path)
+    table = _used_columns(path, settings)
     if settings.types:
         pairs = [
             _listed(table[column_named(table, name, path)], cast(Kind, kind), settings.levels.get(name, ()))
@@ -90,6 +91,14 @@ def read_features(path: str, settings: Subpopulations) -> tuple[pd.Series, np.nd
     studied = people["diagnosed"].eq(1) | (settings.people == "everyone")
     values = np.column_stack([feature.encode(people[feature.name]) for feature in features])
     return _identifiers(table, settings.id or index, path)[studied], values[studied], features
+
+
+def _used_columns(path: str, settings: Subpopulations) -> pd.DataFrame:
+    cells = read_cells(path)
+    named = filter(None, [*chain(*settings.types.values()), settings.id])
+    listed = {column_named(cells, name, path) for name in named}
+    used = [name for name in cells if not settings.types or name in listed or parse(name) == "person_id"]
+    return typed_columns(cells[used], decimal_mark(cells))
 
 
 def _published(table: pd.DataFrame, path: str) -> pd.DataFrame:
