@@ -66,6 +66,8 @@ def test_a_driver_killed_while_publishing_is_finished_by_the_next_run_exactly_on
         patch.setattr(type(output.store), "publish", dies)
         job("prepare", write_both, format, "seed=2")
     assert output.collect(RIGHT.name)["seed"].tolist() == [1]
+    if kind == "delta":  # someone tidies up first
+        files.remove(f"{output.folder}/tables/{LEFT.name}")
     job("cluster", lambda run: run.write(LATER, run.read(RIGHT)), format)
     assert seeds(output) == [[2], [2]] and output.collect(LATER.name)["seed"].tolist() == [2]
     assert sorted(output.collect("metrics")["estimate"]) == [1, 2]
@@ -170,6 +172,28 @@ def test_delta_spark_and_deltalake_take_turns_on_one_table(job, spark, monkeypat
     assert [read(LEFT.name, versionAsOf=version).first().seed for version in (1, 3)] == [1, 3]
     assert sorted(row.estimate for row in read("metrics").collect()) == [0, 1, 2, 3]
     assert read("runs").where("started > '2020-01-01'").count() == 4
+
+
+def test_a_disk_without_hard_links_still_gets_delta_tables(job, monkeypatch):
+    def refused(*_):
+        raise PermissionError
+
+    monkeypatch.setattr(stores.os, "link", refused)
+    output = job("prepare", write_both, "tables.format=delta", "seed=4", folder="out")
+    assert seeds(output) == [[4], [4]]
+    assert "Spark" in next(iter(DeltaTable(f"{output.folder}/tables/{LEFT.name}").history()))["engineInfo"]
+
+
+def test_rows_from_spark_memory_and_executors_make_one_table_whose_columns_allow_gaps(job, spark):
+    def step(run):
+        gap, task = pd.DataFrame({"seed": [None]}), lambda: pd.DataFrame({"seed": [2]})
+        run.write(LEFT, spark.sql("select 1 as seed"), gap)
+        run.write(RIGHT, task, task, task)
+
+    output = job("prepare", step, "tables.format=delta")
+    assert output.collect(LEFT.name)["seed"].fillna(0).tolist() == [1, 0]
+    assert DeltaTable(f"{output.folder}/tables/{LEFT.name}").schema().fields[0].nullable
+    assert len(DeltaTable(f"{output.folder}/tables/{RIGHT.name}").file_uris()) == 3  # a Spark task each
 
 
 def test_rows_that_a_user_hid_with_deletion_vectors_stay_hidden(job, spark):

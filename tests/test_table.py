@@ -57,6 +57,11 @@ def test_rows_of_any_length_keep_their_places_from_batch_to_batch(tmp_path, monk
     assert cells.to_numpy(object, na_value=None).tolist() == rows
 
 
+def test_a_column_of_any_name_is_written(tmp_path):
+    write_table(read_cells(saved(tmp_path, "age,self\n50,yes\n")), str(tmp_path / "t.parquet"), 2)
+    assert pd.read_parquet(tmp_path / "t.parquet").to_dict("records") == [{"age": 50, "self": "yes"}]
+
+
 def write_delta(frame, path):
     from deltalake import write_deltalake
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 import pyarrow as pa
+from pyarrow import parquet
 
 from diastrata import files
 from diastrata.runtime.stores import for_spark
@@ -30,8 +31,6 @@ ARROW_TYPES = {
 
 def stage(table: Table, parts: Sequence["Rows"], uri: str, spark: Callable[[], "SparkSession"]) -> None:
     """The parts as Parquet files of the declared columns and types; a column that one lacks is null."""
-    from pyarrow import parquet
-
     in_memory = [part for part in parts if isinstance(part, pd.DataFrame)]
     tasks = [part for part in parts if callable(part)]
     on_spark = [part for part in parts if not isinstance(part, pd.DataFrame) and not callable(part)]

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import pandas as pd
+import pyarrow as pa
+from pyarrow import parquet
 
 from diastrata import files
 from diastrata.errors import InputError
@@ -18,7 +20,7 @@ if TYPE_CHECKING:
     from deltalake import DeltaTable
     from pyspark.sql import DataFrame, DataFrameWriter, SparkSession
 
-PREFIX = "diastrata-"  # of the files that are moved into a table
+PREFIX = "diastrata-"  # of the files that go from staging into a table as they are
 
 
 def for_spark(uri: str) -> str:
@@ -60,14 +62,6 @@ class DeltaFolder:
             return writer.mode("append").options(mergeSchema="true", txnAppId=run_id, txnVersion="0")
         return writer.mode("overwrite").option("overwriteSchema", "true")
 
-    def _move_in(self, name: str, staged: str, run_id: str) -> list[str]:
-        """The run's files, now in the table's folder."""
-        folder, mark = f"{self.location}/{name}", f"{PREFIX}{run_id}-"
-        for path in files.find(staged):
-            if path.endswith(".parquet"):
-                files.move(path, f"{folder}/{mark}{files.name(path)}")
-        return [path for path in files.find(folder) if files.name(path).startswith(mark)]
-
 
 class DeltaOnDisk(DeltaFolder):
     """The same tables, with their logs kept by deltalake.
@@ -84,7 +78,6 @@ class DeltaOnDisk(DeltaFolder):
         return reader.parquet(*map(literal, self._files(name, table)))
 
     def collect(self, name: str) -> pd.DataFrame:
-        import pyarrow as pa
         from pyarrow import dataset
 
         if not (table := self._plain(name)):
@@ -93,31 +86,17 @@ class DeltaOnDisk(DeltaFolder):
         return dataset.dataset(self._files(name, table), schema).to_table().to_pandas()
 
     def publish(self, name: str, staged: str, run_id: str, append: bool) -> None:
-        from deltalake import CommitProperties, DeltaTable, Schema, Transaction
-        from deltalake.transaction import AddAction, create_table_with_add_actions
-        from pyarrow import parquet
+        from deltalake import DeltaTable
 
         folder = f"{self.location}/{name}"
         table = DeltaTable(folder) if DeltaTable.is_deltatable(folder) else None
         if table and table.transaction_version(run_id) is not None:
             return
-        if table and not self._plain(name):
-            super().publish(name, staged, run_id, append)
-            return
-
-        def added(path: str) -> AddAction:
-            about, rows = os.stat(path), json.dumps({"numRecords": parquet.read_metadata(path).num_rows})
-            return AddAction(files.name(path), about.st_size, {}, int(about.st_mtime * 1000), True, rows)
-
-        paths = self._move_in(name, staged, run_id)
-        actions = [added(path) for path in paths]
-        schema = table.schema() if table and append else Schema.from_arrow(parquet.read_schema(paths[0]))
-        commit = CommitProperties(_signed(run_id), app_transactions=[Transaction(run_id, 0)])
-        if table:
-            mode = "append" if append else "overwrite"
-            table.create_write_transaction([*actions], mode, schema, commit_properties=commit)
+        places = _places(staged, folder, run_id)
+        if (not table or self._plain(name)) and _linked(places):
+            _commit(table, folder, list(places.values()), run_id, append)
         else:
-            create_table_with_add_actions(folder, schema, actions, commit_properties=commit)
+            super().publish(name, staged, run_id, append)
 
     def _plain(self, name: str) -> "DeltaTable | None":
         """None if someone has turned on a feature, such as deletion vectors, that the files do not show."""
@@ -142,7 +121,8 @@ class ParquetFolder(DeltaFolder):
         for path in [] if append else files.find(f"{self.location}/{name}"):
             if files.name(path).startswith(PREFIX) and run_id not in files.name(path):
                 files.remove(path)
-        self._move_in(name, staged, run_id)
+        for source, target in _places(staged, f"{self.location}/{name}", run_id).items():
+            files.move(source, target)
 
 
 class Catalog(DeltaFolder):
@@ -164,6 +144,44 @@ def store(settings: Settings, spark: Callable[[], "SparkSession"]) -> DeltaFolde
     if not tables.database or tables.format != "delta":
         raise InputError("Tables in a catalog need tables.database, and tables.format=delta.")
     return Catalog(".".join(f"`{part}`" for part in (tables.catalog, tables.database) if part), spark)
+
+
+def _places(staged: str, folder: str, run_id: str) -> dict[str, str]:
+    """Where each staged file goes."""
+    paths = (path for path in files.find(staged) if path.endswith(".parquet"))
+    return {path: f"{folder}/{PREFIX}{run_id}-{files.name(path)}" for path in paths}
+
+
+def _linked(places: dict[str, str]) -> bool:
+    """False on a disk without hard links, such as a network share: deltalake needs them for its log too."""
+    try:
+        for source, target in places.items():
+            os.makedirs(os.path.dirname(target), exist_ok=True)
+            if not os.path.exists(target):
+                os.link(source, target)
+    except OSError:
+        return False
+    return True
+
+
+def _commit(table: "DeltaTable | None", folder: str, paths: list[str], run_id: str, append: bool) -> None:
+    from deltalake import CommitProperties, Schema, Transaction
+    from deltalake.transaction import AddAction, create_table_with_add_actions
+
+    def added(path: str) -> AddAction:
+        about, rows = os.stat(path), json.dumps({"numRecords": parquet.read_metadata(path).num_rows})
+        return AddAction(files.name(path), about.st_size, {}, int(about.st_mtime * 1000), True, rows)
+
+    # Spark marks a column with no gaps in its own rows as required.
+    schema = Schema.from_arrow(
+        pa.schema(field.with_nullable(True) for field in parquet.read_schema(paths[0]))
+    )
+    commit = CommitProperties(_signed(run_id), app_transactions=[Transaction(run_id, 0)])
+    if table is None:
+        create_table_with_add_actions(folder, schema, [*map(added, paths)], commit_properties=commit)
+    else:
+        mode, schema = ("append", table.schema()) if append else ("overwrite", schema)
+        table.create_write_transaction([*map(added, paths)], mode, schema, commit_properties=commit)
 
 
 def _signed(run_id: str) -> dict[str, str]:

@@ -60,7 +60,7 @@ def _with_numbers(table: pd.DataFrame, own: int) -> pd.DataFrame:
             and 0 < values.nunique() == cells[values.notna()].nunique()
         ):
             numeric[name] = values
-    return table.assign(**numeric)
+    return pd.DataFrame(dict(table.items()) | numeric, copy=False)
 
 
 def inert(cell: Any) -> Any:
@@ -89,10 +89,11 @@ def _written(cells: pd.Series) -> list[Any]:
 
 def _parquet(table: pd.DataFrame, file: BinaryIO) -> None:
     """Text goes as plain objects, so that pandas reads it back as it would any other."""
-    text = [name for name, kind in table.dtypes.items() if kind == TEXT]
-    table.assign(**{name: table[name].to_numpy(object, na_value=None) for name in text}).to_parquet(
-        file, index=False
-    )
+    plain = {
+        name: cells.to_numpy(object, na_value=None) if cells.dtype == TEXT else cells
+        for name, cells in table.items()
+    }
+    pd.DataFrame(plain, copy=False).to_parquet(file, index=False)
 
 
 def _excel(table: pd.DataFrame, file: BinaryIO) -> None:
