@@ -23,6 +23,7 @@ resources:
             node_type_id: ${var.node_type}
             num_workers: ${var.workers}
             data_security_mode: SINGLE_USER
+            spark_conf: {spark.sql.codegen.hugeMethodLimit: "8000"}  # as in runtime/session.py
       tasks:
         - &task
           task_key: ingest

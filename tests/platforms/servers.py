@@ -33,11 +33,11 @@ def started(*command, port=None, output=subprocess.DEVNULL, **environment):
                 os.killpg(process.pid, signal.SIGKILL)
 
 
-def until(condition, seconds=900):
+def until(condition, seconds=300):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline
-        time.sleep(0.1)
+        time.sleep(0.002)  # a job publishes in hundredths of a second
 
 
 @contextmanager

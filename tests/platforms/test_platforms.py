@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import urllib.request
@@ -81,8 +82,10 @@ def test_two_cores_and_a_driver_killed_twice_give_the_results_of_one_core(folder
         return "subtypes" in (state.get("pending") or {}).get("tables", ())
 
     for moment in (publishing_clusters, lambda: len(batches(output)) >= 4):
-        with started(*command):
+        with started(*command) as driver:
             until(moment)
+            os.killpg(driver.pid, signal.SIGSTOP)
+            assert moment()
             refused = subprocess.run(
                 [sys.executable, "-m", "diastrata", "report", "--output", output], capture_output=True
             )
