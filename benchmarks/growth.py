@@ -34,6 +34,7 @@ COMMAND = [sys.executable, "-m", "diastrata"]
 INTERFACES = {"spark-submit.sh": [ROOT / "spark-submit.sh"], "diastrata": COMMAND, "connect": COMMAND}
 SETTINGS = [
     "--config=quick",
+    "--set=detect.studies=[diabetes/clinical]",
     *(f"--set={job}.fit_rows={getattr(Settings(), job).fit_rows}" for job in ("prepare", "detect")),
 ]
 ROWS = (1000, 224_807, 2_248_070, 810_971, 8_109_710)
@@ -83,9 +84,9 @@ def through(interfaces, folder, jobs):
         with connect_server() if interface == "connect" else nullcontext({}) as environment:
 
             def execute(command, environment=environment):
-                subprocess.run(
-                    command, env=os.environ | environment, cwd=folder, check=True, capture_output=True
-                )
+                options = {"env": os.environ | environment, "cwd": folder, "text": True}
+                ended = subprocess.run(command, capture_output=True, **options)
+                assert not ended.returncode, ended.stdout + ended.stderr
 
             for job, arguments in jobs.items():
                 command = [
