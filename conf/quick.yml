@@ -4,7 +4,7 @@ cluster: {starts: 20, consensus_runs: 5, stability_resamples: 50, null_datasets:
 validate: {bootstraps: 20, folds: 5, comparators: [logistic]}
 detect: {studies: [undiagnosed/questions], selection_repeats: 4, selection_folds: 5, l1_ratios: [1], fit_rows: 10000,
          fourier_features: 100, exact_svm_rows: 0}
-compare: {surveys: [nhanes], fit_rows: 600, folds: 4, inner_folds: 2,
+compare: {surveys: [nhanes, own], fit_rows: 600, folds: 4, inner_folds: 2,
           selectors: [every_feature, information_gain, relief_f, cfs]}
 train: {folds: 3, repeats: 1, trees: 30, tune: false, boruta_rounds: 10, map_people: 400}
 outcomes: {imputations: 5, folds: 3, repeats: 1, trees: 30}

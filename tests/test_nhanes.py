@@ -131,3 +131,9 @@ def test_an_executors_error_or_an_empty_cohort_is_one_line_and_leaves_the_tables
     with pytest.raises(InputError, match='cohort is empty: nobody is left after the rule "Aged 99 or more"'):
         pipeline.execute("prepare", output.settings.model_copy(update={"prepare": nobody}))
     assert data_files() == before
+
+
+def test_a_survey_that_was_not_prepared_is_blamed_on_the_setting(output):
+    elsewhere = output.settings.compare.model_copy(update={"surveys": ("ensanut",)})
+    with pytest.raises(InputError, match="surveys` names none of those prepared: nhanes"):
+        pipeline.execute("compare", output.settings.model_copy(update={"compare": elsewhere}))

@@ -47,7 +47,11 @@ def datasets(run: Run, settings: Compare | Detect, study: str) -> Iterator[Cases
         run.read(COHORT), target, [f for f in features if f not in settings.leave_out]
     )
     prepared = sorted(set(run.collect(RELEASES)["survey"]))
-    for survey in (name for name in prepared if name in (settings.surveys or prepared)):
+    if not (chosen := [name for name in prepared if name in (settings.surveys or prepared)]):
+        raise NotApplicable(
+            f"`{run.record.job}.surveys` names none of those prepared: {', '.join(prepared)}."
+        )
+    for survey in chosen:
         rows = run.sample(cohort.where(cohort.survey == survey), settings.fit_rows)
         known = [name for name in features if name in rows and rows[name].notna().mean() >= FEWEST_KNOWN]
         predictors = pd.DataFrame({name: tidy(rows[name]) for name in known}, index=rows.index)
