@@ -1,6 +1,6 @@
 # caret on the Pima table, for compare.py. Arguments: z-scored table, subsets, cores, output file.
 arguments <- commandArgs(trailingOnly = TRUE)
-suppressMessages(for (name in c("caret", "mboost", "LiblineaR", "nnet", "arm", "gbm", "gam", "klaR", "pROC"))
+suppressMessages(for (name in c("caret", "import", "mboost", "LiblineaR", "nnet", "arm", "gbm", "gam", "klaR", "pROC"))
   library(name, character.only = TRUE))
 table <- read.csv(arguments[1])
 subsets <- strsplit(readLines(arguments[2]), ",")
