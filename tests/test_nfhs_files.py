@@ -158,3 +158,8 @@ def test_files_are_known_by_name_in_any_case_and_a_missing_one_is_named(folder, 
     assert nfhs.releases(["/data/DEMO_C.XPT"], Settings()) == []
     with pytest.raises(InputError, match=r"needs IAMR74FL\.DTA \(men\).*unzip"):
         nfhs.releases(["/d/IAIR74FL.DTA", "/d/IAMR74DT.ZIP", "/d/IAPR74FL.DTA"], Settings())
+
+
+def test_the_join_can_spill_to_disk(spark, folder, capsys):
+    nfhs.releases(files.find(str(folder)), Settings())[0].load(spark).explain()
+    assert "SortMergeJoin" in capsys.readouterr().out

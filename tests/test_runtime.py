@@ -15,7 +15,7 @@ from diastrata import files, pipeline
 from diastrata.cli import main
 from diastrata.errors import InputError, NotApplicable
 from diastrata.methods.resampling import Study, draws, evaluate
-from diastrata.runtime import delta_jars, lock, stores
+from diastrata.runtime import delta_jars, failures, lock, stores
 from diastrata.runtime.output import Output
 from diastrata.settings.loading import load
 from diastrata.tables.core import METRICS
@@ -270,3 +270,8 @@ def test_remote_paths(monkeypatch):
 def test_without_deltas_jars_the_error_gives_both_ways_out(tmp_path):
     with pytest.raises(InputError, match=r"spark\.jars=FOLDER.*tables\.format=parquet"):
         delta_jars.find(str(tmp_path))
+
+
+def test_a_heap_that_is_too_small_names_its_setting():
+    said = "Job aborted: org.apache.spark.memory.SparkOutOfMemoryError: There is not enough memory"
+    assert "spark.driver_memory" in failures.cause(RuntimeError(said))

@@ -15,6 +15,8 @@ def cause(error: BaseException) -> str | None:
         return "The disk is full. Free some space and run the same command again."
     if isinstance(error, InputError | OSError):
         return text
+    if "OutOfMemoryError" in text:
+        return "Spark ran out of memory. Raise `spark.driver_memory`, or on a cluster `--executor-memory`."
     if "JAVA_GATEWAY_EXITED" in text:
         return "Spark did not start. It needs Java 17 or later; `java -version` shows yours."
     found = FROM_EXECUTOR.search(text)

@@ -67,8 +67,9 @@ def _load(
         part: _scan(spark, stata[part], wanted) for part, wanted in located(round_, stata, renamed).items()
     }
     women, men = (parts[part].withColumn("sex", F.lit(sex)) for part, sex in SEX.items())
+    # Spark takes a scan for as small as its range of tasks, and would hold the members in memory.
     people = women.unionByName(men, allowMissingColumns=True).join(
-        parts["members"].hint("shuffle_hash"), KEY, "left"
+        parts["members"].hint("merge"), KEY, "left"
     )
     return people.select(
         F.lit("nfhs").alias("survey"),
