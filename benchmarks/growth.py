@@ -30,7 +30,7 @@ from diastrata.steps import PIPELINE
 ROOT = Path(__file__).resolve().parents[1]
 connect_server = runpy.run_path(str(ROOT / "tests/platforms/servers.py"))["connect_server"]
 
-COMMAND = [sys.executable, "-m", "diastrata"]
+COMMAND = [Path(sys.executable).with_name("diastrata")]
 INTERFACES = {"spark-submit.sh": [ROOT / "spark-submit.sh"], "diastrata": COMMAND, "connect": COMMAND}
 SETTINGS = [
     "--config=quick",

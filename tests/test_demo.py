@@ -23,9 +23,11 @@ def assert_whole_demo(output):
 
 
 def test_the_notebooks_run_on_the_demos_output(tmp_path):
+    (namesake := tmp_path / "diastrata").mkdir()  # as when it is run from above the checkout
     subprocess.check_call(
         [ROOT / "spark-submit.sh", "demo"], cwd=tmp_path, env=os.environ | {"DIASTRATA_VENV": sys.prefix}
     )
+    namesake.rmdir()
     assert_whole_demo(tmp_path / "output")
     for notebook in sorted(shutil.copytree(ROOT / "notebooks", tmp_path / "notebooks").glob("*.ipynb")):
         subprocess.check_call([Path(sys.executable).with_name("jupyter-execute"), notebook])
