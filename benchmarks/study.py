@@ -40,11 +40,14 @@ def gauged(counted, function, *arguments):
     """Seconds, and the peak gigabytes of those of this process and its descendants that are `counted`."""
     peaks, done = [0], threading.Event()
 
+    def resident(process):
+        with suppress(psutil.Error):  # it has just ended
+            return process.memory_info().rss * counted(process)
+        return 0
+
     def watch():
         while not done.wait(0.25):
-            with suppress(psutil.Error):
-                family = [psutil.Process(), *psutil.Process().children(recursive=True)]
-                peaks.append(sum(process.memory_info().rss for process in filter(counted, family)))
+            peaks.append(sum(map(resident, [psutil.Process(), *psutil.Process().children(recursive=True)])))
 
     threading.Thread(target=watch, daemon=True).start()
     seconds = timed(function, *arguments)[0]
