@@ -1,7 +1,9 @@
+import gc
 import gzip
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyreadstat
 import pytest
 from hypothesis import given
@@ -9,7 +11,7 @@ from hypothesis import strategies as st
 
 from diastrata.errors import InputError
 from diastrata.sources import delimited, table
-from diastrata.sources.numbers import to_numbers
+from diastrata.sources.numbers import TEXT, to_numbers, typed
 from diastrata.sources.table import read_cells, read_table
 from diastrata.sources.writing import write_table
 
@@ -188,3 +190,24 @@ def test_two_stray_quotation_marks_do_not_swallow_the_rows_between(tmp_path):
 def test_one_word_among_numbers_does_not_make_a_patient_the_header(tmp_path):
     (tmp_path / "bare.csv").write_text("F,pending,55,31.5\nM,7.5,60,28.0\nF,8.1,47,33.2\n")
     assert read_table(tmp_path / "bare.csv").shape == (3, 4)
+
+
+@given(
+    st.lists(
+        st.integers(0, 10**16).map(str) | st.sampled_from(["007", "", "1\n", "٣", "-1", None]), min_size=1
+    )
+)
+def test_whole_numbers_are_typed_alike_from_text_files_and_from_sheets(cells):
+    pd.testing.assert_series_equal(typed(pd.Series(cells, dtype=TEXT)), typed(pd.Series(cells, dtype=object)))
+
+
+def test_a_files_text_is_let_go_without_the_garbage_collector(tmp_path):
+    path = saved(tmp_path, "id,bmi\n" + "7,31.5\n" * 50_000)
+    gc.collect()
+    gc.disable()
+    try:
+        before = pa.total_allocated_bytes()
+        assert len(read_cells(path)) == 50_000
+        assert pa.total_allocated_bytes() - before < 10_000
+    finally:
+        gc.enable()

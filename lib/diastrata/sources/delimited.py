@@ -11,10 +11,10 @@ import pyarrow as pa
 
 from diastrata.errors import InputError
 from diastrata.sources.grid import TOP
+from diastrata.sources.numbers import TEXT
 
 SEPARATORS = "\t;|,"  # a tie goes to the first, since a comma may be a decimal mark
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-TEXT = pd.ArrowDtype(pa.string())
 BATCH = 2000  # rows held as Python's strings, which take seven times the memory of Arrow's
 
 

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from diastrata.errors import InputError
 from diastrata.sources.headers import plain, unit_in
@@ -26,8 +28,9 @@ def numeric_cells(grid: pd.DataFrame) -> pd.DataFrame:
 
 
 def _filled(cells: pd.Series) -> np.ndarray:
-    text = cells.astype("string[pyarrow]") if cells.dtype == object else cells
-    return text.str.strip().ne("").to_numpy(bool, na_value=False)
+    """Not by `cells.str`, whose cycle of references would keep the whole file in memory after its use."""
+    text = pa.array(cells.astype("string[pyarrow]") if cells.dtype == object else cells)
+    return np.asarray(pc.not_equal(pc.utf8_trim_whitespace(text), "").fill_null(False))
 
 
 def under_header(grid: pd.DataFrame) -> pd.DataFrame:

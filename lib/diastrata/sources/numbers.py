@@ -6,7 +6,10 @@ from itertools import chain
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+TEXT = pd.ArrowDtype(pa.string())
 MISSING = frozenset(
     {"", ".", "-", "--", "–", "—", "?", "na", "n/a", "n.a.", "nan", "null", "missing", "<na>", "\\n"}
     | {"#n/a", "#null!", "#div/0!", "#value!", "#num!"}
@@ -19,6 +22,7 @@ _GROUPING_SPACE = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3}(?!\d))")
 # A number would lose the leading zeros, or the digits past a float's fifteen.
 _IDENTIFIER = re.compile(r"0\d+|\d{16,}")
 _WHOLE = re.compile(r"[+-]?\d+")
+_COUNT = r"^(0|[1-9]\d{0,14})$"
 
 
 def as_text(cells: pd.Series) -> pd.Series:
@@ -91,8 +95,20 @@ def to_numbers(cells: pd.Series, mark: str | None = None) -> pd.Series:
     return pd.Series(values, index=cells.index)
 
 
+def _are_counts(cells: pd.Series) -> bool:
+    """Such as patients' numbers, which are all distinct, and so are the slowest column to read cell by cell."""
+    if cells.dtype != TEXT:
+        return False
+    return all(
+        pc.all(pc.match_substring_regex(pa.array(some), _COUNT), skip_nulls=False).as_py()
+        for some in (cells.head(), cells)
+    )
+
+
 def typed(cells: pd.Series, mark: str | None = None) -> pd.Series:
     """A column as numbers if all its cells are numbers and none is an identifier, else as text."""
+    if _are_counts(cells):
+        return pd.Series(np.asarray(pa.array(cells).cast(pa.int64())), index=cells.index)
     kind = pd.api.types.infer_dtype(cells) if cells.dtype == object else None
     is_text = cells.dtype == object or pd.api.types.is_string_dtype(cells)
     if not is_text or kind in ("boolean", "date", "datetime"):

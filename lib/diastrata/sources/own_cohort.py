@@ -7,10 +7,9 @@ import pandas as pd
 from diastrata import files
 from diastrata.errors import InputError
 from diastrata.sources.columns import STATUS, derive, recognise, unread
-from diastrata.sources.delimited import TEXT
 from diastrata.sources.follow_up import one_row_each
 from diastrata.sources.mapping import Columns, entries
-from diastrata.sources.numbers import decimal_mark
+from diastrata.sources.numbers import TEXT, decimal_mark
 from diastrata.sources.release import Release
 from diastrata.sources.table import read_cells, table_name, typed_columns
 from diastrata.variables import INGESTED, OWN

@@ -6,6 +6,7 @@ from typing import cast
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from diastrata.errors import InputError
 from diastrata.methods.mixed import Feature, Kind
@@ -70,6 +71,7 @@ def survey_features(settings: Subpopulations) -> list[Feature]:
 def read_features(path: str, settings: Subpopulations) -> tuple[pd.Series, np.ndarray, list[Feature]]:
     """Each person's identifier, their values, and the features that those are of."""
     table = _used_columns(path, settings)
+    pa.default_memory_pool().release_unused()  # or Arrow keeps the room that the file's text took
     if settings.types:
         pairs = [
             _listed(table[column_named(table, name, path)], cast(Kind, kind), settings.levels.get(name, ()))

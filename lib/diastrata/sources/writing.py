@@ -11,8 +11,7 @@ import pandas as pd
 
 from diastrata import files
 from diastrata.errors import InputError
-from diastrata.sources.delimited import TEXT
-from diastrata.sources.numbers import decimal_mark, is_written, typed
+from diastrata.sources.numbers import TEXT, decimal_mark, is_written, typed
 
 FORMATS = (".csv", ".tsv", ".xlsx", ".parquet")
 EXCEL_ROWS = 2**20 - 1
