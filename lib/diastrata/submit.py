@@ -18,7 +18,7 @@ def main(launchers: str, arguments: list[str]) -> None:
         options = cli.parser().parse_args(ours)
         settings = cli.settings_from(options)
         if not theirs and not JOBS[options.job].uses_spark:
-            command = [sys.executable, "-m", "diastrata", *ours]
+            command = [sys.executable, "-P", "-m", "diastrata", *ours]
         else:
             launcher = f"{launchers}/{options.job}.py"
             command = [delta_jars.spark_submit(), *spark_options(settings, theirs), launcher, *ours[1:]]

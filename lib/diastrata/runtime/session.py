@@ -90,6 +90,7 @@ def launch_options(settings: Settings, master: str) -> dict[str, str]:
     if master.startswith("local"):
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
         os.environ["PYSPARK_PYTHON"] = sys.executable
+        os.environ["PYTHONSAFEPATH"] = "1"  # or a folder here named diastrata hides the package from workers
         options |= LOCAL
     if settings.tables.format == "delta":
         options["spark.jars"] = ",".join(delta_jars.find(settings.spark.jars))
