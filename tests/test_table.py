@@ -201,6 +201,12 @@ def test_whole_numbers_are_typed_alike_from_text_files_and_from_sheets(cells):
     pd.testing.assert_series_equal(typed(pd.Series(cells, dtype=TEXT)), typed(pd.Series(cells, dtype=object)))
 
 
+def test_a_column_of_whole_numbers_can_be_changed(tmp_path):
+    people = read_table(saved(tmp_path, "age,bmi\n50,31.5\n60,24.25\n"))
+    people.loc[0, "age"] = 51
+    assert people["age"].tolist() == [51, 60]
+
+
 def test_a_files_text_is_let_go_without_the_garbage_collector(tmp_path):
     path = saved(tmp_path, "id,bmi\n" + "7,31.5\n" * 50_000)
     gc.collect()

@@ -108,7 +108,7 @@ def _are_counts(cells: pd.Series) -> bool:
 def typed(cells: pd.Series, mark: str | None = None) -> pd.Series:
     """A column as numbers if all its cells are numbers and none is an identifier, else as text."""
     if _are_counts(cells):
-        return pd.Series(np.asarray(pa.array(cells).cast(pa.int64())), index=cells.index)
+        return pd.Series(np.asarray(pa.array(cells).cast(pa.int64())), index=cells.index, copy=True)
     kind = pd.api.types.infer_dtype(cells) if cells.dtype == object else None
     is_text = cells.dtype == object or pd.api.types.is_string_dtype(cells)
     if not is_text or kind in ("boolean", "date", "datetime"):
