@@ -37,11 +37,8 @@ def test_the_notebooks_run_on_the_demos_output(tmp_path):
 def test_an_output_named_after_the_package_does_not_hide_it_from_the_workers(tmp_path):
     (tmp_path / "diastrata/tables").mkdir(parents=True)
     command = Path(sys.executable).with_name("diastrata")
-    inherited = {name: value for name, value in os.environ.items() if name != "PYTHONSAFEPATH"}
     for job in (["simulate", "--set=simulate.surveys=[nhanes]"], ["ingest"]):
         subprocess.check_call(
-            [command, *job, "--config=quick", "--data=data", "--output=diastrata"],
-            cwd=tmp_path,
-            env=inherited,
+            [command, *job, "--config=quick", "--data=data", "--output=diastrata"], cwd=tmp_path
         )
     assert (tmp_path / "diastrata/tables/participants").is_dir()

@@ -47,6 +47,7 @@ LOCAL = {
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.driver.host": "127.0.0.1",
     "spark.ui.enabled": "false",
+    "spark.executorEnv.PYTHONSAFEPATH": "1",  # or a folder here named diastrata hides the package from workers
     "spark.sql.shuffle.partitions": str(4 * (os.cpu_count() or 1)),
 }
 
@@ -90,7 +91,6 @@ def launch_options(settings: Settings, master: str) -> dict[str, str]:
     if master.startswith("local"):
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
         os.environ["PYSPARK_PYTHON"] = sys.executable
-        os.environ["PYTHONSAFEPATH"] = "1"  # or a folder here named diastrata hides the package from workers
         options |= LOCAL
     if settings.tables.format == "delta":
         options["spark.jars"] = ",".join(delta_jars.find(settings.spark.jars))
