@@ -6,6 +6,11 @@ Hormone = Literal["insulin", "c_peptide"]  # that HOMA2 is worked out from
 
 # Diabetes, at or above any of these.
 THRESHOLDS = {"hba1c": 6.5, "ogtt_glucose": 11.1, "glucose": 7.0}
+THRESHOLDS_IN_WORDS = {
+    "hba1c": f"HbA1c of {THRESHOLDS['hba1c']}% or more",
+    "ogtt_glucose": f"two-hour glucose of {THRESHOLDS['ogtt_glucose']} mmol/L or more",
+    "glucose": f"fasting glucose of {THRESHOLDS['glucose']} mmol/L or more",
+}
 ADULT = 18
 ADULT_IN_A_SURVEY = 20  # where the adult questionnaires and weights of NHANES and ENSANUT begin
 FASTED_HOURS = (8, 24)  # from the first to under the second

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from diastrata.clinical.criteria import THRESHOLDS
+from diastrata.clinical.criteria import THRESHOLDS, THRESHOLDS_IN_WORDS
 from diastrata.clinical.measured import first_true
 from diastrata.sources.records.settings import Omop
 
@@ -42,7 +42,7 @@ def rules(settings: Omop) -> dict[str, str]:
     """What a person must meet to enter, in order, as the cohort flow says it."""
     confirmed = {"confirmed": "Has two such records on different days within two years"}
     return {
-        "sign": "Has a diagnosis, a non-insulin drug or HbA1c of 6.5% or more",
+        "sign": f"Has a diagnosis, a non-insulin drug or {THRESHOLDS_IN_WORDS['hba1c']}",
         **(confirmed if settings.entry == "next-d" else {}),
         "new": f"Observed for {settings.observed_days} days before the first of them",
         "not_type_1": "No record of type 1 diabetes",

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 
 import pandas as pd
 
+from diastrata.clinical.criteria import THRESHOLDS_IN_WORDS
 from diastrata.clinical.dictionary import INGESTED
 from diastrata.sources.partitions import Tally
 from diastrata.sources.records.concepts import ConceptSets
@@ -28,7 +29,8 @@ TOTALS = {
     "no person": "{:,} records were left out because their person_id is not in PERSON.",
     "injected": "{:,} values of insulin were left out because insulin treatment had begun.",
     "unpaired": "{:,} people's C-peptide or insulin was left out because their glucose is of another day.",
-    "drugs only": "{:,} people entered by a drug, with no diagnosis or HbA1c of 6.5% or more at any time.",
+    "drugs only": "{:,} people entered by a drug, with no diagnosis or "
+    f"{THRESHOLDS_IN_WORDS['hba1c']} at any time.",
     "died later": "{:,} deaths came after the end of observation, so those people are censored there.",
 }
 

@@ -8,6 +8,7 @@ from diastrata.report.parts import listed
 from diastrata.scoring.centroids import CAPS
 from diastrata.scoring.variation import RETEST_CV
 from diastrata.studies.clustering import words
+from diastrata.studies.clustering.labelling import OUTLIER_SDS
 from diastrata.studies.clustering.profiles import PROFILED_ROWS
 from diastrata.studies.clustering.report.labellings import Described
 from diastrata.studies.clustering.settings import Definition
@@ -96,5 +97,5 @@ def _kmeans(title: str, spec: Definition, starts: int) -> str:
         f"{'imputed values included' if spec.use_imputed else 'on measured values'}"
     )
     if spec.outliers == "delete":
-        return f"{text}, after repeatedly deleting people beyond 5 SD."
+        return f"{text}, after repeatedly deleting people beyond {OUTLIER_SDS} SD."
     return f"{text}, with {CAPPED}." if spec.outliers == "cap" and spec.uses_homa2 else f"{text}."

@@ -13,6 +13,7 @@ from diastrata.studies.clustering.report.box_plots import BOXES, box_plots
 from diastrata.studies.clustering.report.labellings import Described, labellings
 from diastrata.studies.clustering.report.methods import HORMONES, methods
 from diastrata.studies.clustering.tables import SUBTYPE_AGREEMENT
+from diastrata.studies.cohort.report.flow import flow_rows
 
 KEY = (
     "SIDD is severe insulin-deficient diabetes, SIRD severe insulin-resistant, MOD mild obesity-related and MARD "
@@ -33,6 +34,7 @@ def section(results: Results) -> Section | None:
             caption = f"Subtype profiles under the {each.title} labelling. {_measured(each)} {BOXES}"
             parts.append(Chart(caption, figure, folded=each is not lead))
         parts += [*_unreproduced(each), *_misnomer(each)]
+    flows = pd.concat(flow_rows(each.flow, "Labelling", each.title) for each in found)
     means = pd.concat(map(_means, found)).fillna(disclosure.WITHHELD)
     parts += [
         Grid(
@@ -42,7 +44,7 @@ def section(results: Results) -> Section | None:
             note=f"{KEY} Shares are unweighted. Means are of measured values, after any cap; a dash stands where "
             "too few people have one.",
         ),
-        Grid("Who is in each labelling.", pd.concat(map(_flow, found)), folded=True),
+        Grid("Who is in each labelling.", flows, folded=True),
     ]
     text = methods(found, results.used["cluster"]["starts"], has_kappa=bool(compared))
     return Section("Subtypes", _finding(lead, compared), parts, text, Place.SUBTYPES)
@@ -139,9 +141,3 @@ def _means(labelling: Described) -> pd.DataFrame:
             },
         }
     )
-
-
-def _flow(labelling: Described) -> pd.DataFrame:
-    flow = labelling.flow
-    counts = {"Excluded": counted(flow["excluded"]), "Remaining": counted(flow["remaining"])}
-    return pd.DataFrame({"Labelling": labelling.title, "Rule": flow["rule"], **counts})

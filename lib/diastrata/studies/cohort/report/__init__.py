@@ -19,18 +19,9 @@ from diastrata.report.parts import (
 from diastrata.report.results import Results
 from diastrata.studies.cohort import preparation
 from diastrata.studies.cohort.report.flow import flow_rows, participants, stages
-from diastrata.studies.cohort.report.methods import IMPUTERS, methods
+from diastrata.studies.cohort.report.methods import DEFINITIONS, IMPUTERS, methods
 from diastrata.studies.cohort.tables import COHORT_FLOW, DIABETES_CRITERIA, PREPARATION, RELEASES
 
-__all__ = ["flow_rows", "section"]
-
-CRITERIA = {
-    "diagnosis": "Diagnosed",
-    "hba1c": "HbA1c ≥ 6.5%",
-    "ogtt_glucose": "Two-hour glucose ≥ 11.1 mmol/L",
-    "glucose": "Fasting glucose ≥ 7.0 mmol/L",
-    "imputed hba1c": "Imputed HbA1c ≥ 6.5%",
-}
 ERRORS = {"mean_absolute_error": "Mean absolute error", "rmse": "RMSE"}
 
 
@@ -41,11 +32,7 @@ def section(results: Results, subtyping: pd.DataFrame | None = None) -> Section 
         return None
     flow, releases = flow.sort_values(["survey", "step"]), releases.sort_values(["survey", "cycle"])
     flows = {str(survey): steps for survey, steps in flow.groupby("survey")}
-    steps, criteria, used = (
-        results.table(PREPARATION),
-        results.table(DIABETES_CRITERIA),
-        results.used["prepare"],
-    )
+    steps, criteria = results.table(PREPARATION), results.table(DIABETES_CRITERIA)
     imputed = steps is not None and (steps["step"] == preparation.IMPUTED).any()
     eligible = [
         f"{disclosure.count(own['remaining'].iloc[-1])} of {disclosure.count(participants(own))} people in "
@@ -56,7 +43,9 @@ def section(results: Results, subtyping: pd.DataFrame | None = None) -> Section 
     parts: list[Grid | Chart] = [
         Chart(f"Flow of participants. {disclosure.caveat()}".strip(), diagram),
         Grid(
-            "Cohort flow: each rule applies to those left by the one before.", flow_rows(flow, "survey"), True
+            "Cohort flow: each rule applies to those left by the one before.",
+            flow_rows(flow, "Source", flow["survey"].map(survey_name).map(capitalised)),
+            folded=True,
         ),
         *_criteria(criteria),
         *_releases(releases),
@@ -68,16 +57,16 @@ def section(results: Results, subtyping: pd.DataFrame | None = None) -> Section 
         parts,
         methods(flow, releases, criteria, steps, results.used),
         Place.COHORT,
-        software=["xgboost"] if imputed and used["imputation"] == "boosted" else [],
+        software=["xgboost"] if imputed and results.used["prepare"]["imputation"] == "boosted" else [],
     )
 
 
 def _criteria(criteria: pd.DataFrame | None) -> list[Grid]:
     if criteria is None or criteria["diabetes_by"].nunique() < 2:
         return []
-    counts = criteria.pivot(index="diabetes_by", columns="survey", values="people").reindex(list(CRITERIA))
+    counts = criteria.pivot(index="diabetes_by", columns="survey", values="people").reindex(list(DEFINITIONS))
     rows = counts.dropna(how="all").fillna(0).apply(counted)
-    rows = rows.rename(index=CRITERIA, columns=lambda survey: capitalised(survey_name(survey)))
+    rows = rows.rename(index=DEFINITIONS, columns=survey_name).rename(index=capitalised, columns=capitalised)
     caption = "Adults with diabetes, by the first criterion that shows it."
     return [Grid(caption, rows.rename_axis("Criterion").reset_index(), folded=True)]
 

@@ -65,19 +65,10 @@ def _eligibility(survey: str, steps: pd.DataFrame) -> list[Stage]:
     return [Stage(first, before["remaining"].iloc[0], {}), people, eligible]
 
 
-def flow_rows(flow: pd.DataFrame, by: str) -> pd.DataFrame:
-    """A flow's steps as a table, for each value of the column `by`."""
-    of_surveys = by == "survey"
-    return pd.DataFrame(
-        {
-            "Source" if of_surveys else by.capitalize(): (
-                flow[by].map(survey_name).map(capitalised) if of_surveys else flow[by]
-            ),
-            "Rule": flow["rule"],
-            "Excluded": counted(flow["excluded"]),
-            "Remaining": counted(flow["remaining"]),
-        }
-    )
+def flow_rows(flow: pd.DataFrame, heading: str, whose: pd.Series | str) -> pd.DataFrame:
+    """A flow's steps as a table. Its first column says `whose` each step is, such as a survey's."""
+    counts = {"Excluded": counted(flow["excluded"]), "Remaining": counted(flow["remaining"])}
+    return pd.DataFrame({heading: whose, "Rule": flow["rule"], **counts})
 
 
 def _causes(steps: pd.DataFrame) -> dict[str, int]:

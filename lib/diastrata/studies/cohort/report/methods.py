@@ -6,7 +6,13 @@ from dataclasses import dataclass
 import pandas as pd
 
 from diastrata.clinical import homa2
-from diastrata.clinical.criteria import DOUBTFUL_ONSET, FASTED_HOURS, NO_C_PEPTIDE, TYPE_1_ONSET
+from diastrata.clinical.criteria import (
+    DOUBTFUL_ONSET,
+    FASTED_HOURS,
+    NO_C_PEPTIDE,
+    THRESHOLDS_IN_WORDS,
+    TYPE_1_ONSET,
+)
 from diastrata.clinical.derivation import SOURCES
 from diastrata.clinical.dictionary import CLINICS, OMOP, OWN, VARIABLES
 from diastrata.report import disclosure, references
@@ -21,10 +27,8 @@ from diastrata.studies.cohort.imputation import TARGETS
 IMPUTERS = {"boosted": "XGBoost", "six_stages": "six stages of four regressors"}
 DEFINITIONS = {
     "diagnosis": "a recorded diagnosis",
-    "hba1c": "HbA1c of 6.5% or more",
-    "ogtt_glucose": "two-hour glucose of 11.1 mmol/L or more",
-    "glucose": "fasting glucose of 7.0 mmol/L or more",
-    "imputed hba1c": "an imputed HbA1c of 6.5% or more",
+    **THRESHOLDS_IN_WORDS,
+    "imputed hba1c": f"an imputed {THRESHOLDS_IN_WORDS['hba1c']}",
 }
 EGFR = {"ckd_epi": "the CKD-EPI 2021 equation", "japanese": f"the Japanese equation{cite(references.MATSUO)}"}
 SET_ASIDE = {
@@ -108,11 +112,12 @@ def _health_records(omop: Omop) -> str:
         "height": windows.height,
         "other measurements": windows.others,
     }
+    days = "; ".join(f"{name}, {before} and {after}" for name, (before, after) in spans.items())
     return (
         "In the health records, diabetes was dated to the first diagnosis, glucose-lowering drug other than insulin, "
-        f"or HbA1c of 6.5% or more, after at least {omop.observed_days} days of observation.{confirmed} People with a "
-        "record of type 1 or secondary diabetes were excluded. Baseline values were taken within these days before "
-        f"and after that date: {'; '.join(f'{name}, {before} and {after}' for name, (before, after) in spans.items())}."
+        f"or {DEFINITIONS['hba1c']}, after at least {omop.observed_days} days of observation.{confirmed} People "
+        "with a record of type 1 or secondary diabetes were excluded. Baseline values were taken within these "
+        f"days before and after that date: {days}."
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from diastrata.clinical.criteria import THRESHOLDS
+from diastrata.clinical.criteria import THRESHOLDS_IN_WORDS
 from diastrata.estimators.vote import CONTROLS_PER_CASE
 from diastrata.report import disclosure
 from diastrata.report.parts import Chart, Grid, Section, listed, number, p_value, panels, survey_name
@@ -14,6 +14,7 @@ from diastrata.report.results import Results
 from diastrata.studies.detection.features import FALLBACKS, KNOTS
 from diastrata.studies.detection.report import common, performance
 from diastrata.studies.detection.report.performance import MEASURES
+from diastrata.studies.detection.screening import HOLDOUT_FOLDS
 from diastrata.studies.detection.tables import (
     DETECT_FEATURES,
     DETECT_MODELS,
@@ -24,15 +25,11 @@ from diastrata.studies.detection.tables import (
 # The sternest first.
 VALIDATIONS = {
     "later_cycles": "in a survey's later cycles after fitting on the earlier ones",
-    "cross_validation": "by 4-fold cross-validation",
+    "cross_validation": f"by {HOLDOUT_FOLDS}-fold cross-validation",
     "random_quarter": "in a random quarter",
     "registered": "in the fifth that the registered model leaves out",
 }
-TESTS = {
-    "hba1c": f"HbA1c of at least {THRESHOLDS['hba1c']}%",
-    "glucose": f"fasting glucose of at least {THRESHOLDS['glucose']} mmol/L",
-    "random_glucose": "a raised random glucose",
-}
+TESTS = THRESHOLDS_IN_WORDS | {"random_glucose": "a raised random glucose"}
 
 
 def section(results: Results) -> Section | None:
@@ -215,7 +212,7 @@ def _reference_standards(judged: pd.DataFrame) -> Iterator[str]:
         criteria = [TESTS[test] for test in tests.split(", ")]
         whom = "all of these tests" if len(criteria) > 1 else "that test"
         yield (
-            f"In {survey_name(survey)}, undiagnosed diabetes was {' or '.join(criteria)}, and only adults who "
+            f"In {survey_name(survey)}, undiagnosed diabetes was {', or '.join(criteria)}, and only adults who "
             f"had {whom} and a BMI, and were not pregnant, were included."
         )
 

@@ -11,7 +11,17 @@ from matplotlib.figure import Figure
 from diastrata.clinical.dictionary import VARIABLES
 from diastrata.estimators.catalogue import MODELS
 from diastrata.report import disclosure
-from diastrata.report.parts import Chart, Grid, Section, counted, listed, number, panels, with_interval
+from diastrata.report.parts import (
+    Chart,
+    Grid,
+    Section,
+    capitalised,
+    counted,
+    listed,
+    number,
+    panels,
+    with_interval,
+)
 from diastrata.report.results import Results
 from diastrata.stats import metrics
 from diastrata.studies.clustering import words
@@ -110,7 +120,7 @@ def _finding(name: str, best: pd.DataFrame, estimates: pd.DataFrame) -> str:
 
 
 def _exhibits(title: str, best: pd.DataFrame, estimates: pd.DataFrame, used: dict) -> Iterator[Grid | Chart]:
-    name = title[0].upper() + title[1:]
+    name = capitalised(title)
     bootstraps, folds = (
         estimates[estimates["validation"] == kind] for kind in ("bootstrap", "cross_validation")
     )

@@ -5,11 +5,12 @@ from matplotlib.figure import Figure
 
 from diastrata.clinical.subtypes import in_order
 from diastrata.report import disclosure
-from diastrata.report.parts import Chart, Grid, Section, colour, counted, panels
+from diastrata.report.parts import Chart, Grid, Section, colour, counted, listed, panels
 from diastrata.report.results import Results
 from diastrata.scoring.centroids import ANDIS_SHARES
 from diastrata.studies.clustering import words
 from diastrata.studies.clustering.report.box_plots import BOXES, box_plots
+from diastrata.studies.validation.scheme_vote import VOTING
 from diastrata.studies.validation.tables import VOTE_PROFILES
 
 GROUPS = {"people": "Both sexes", "people_female": "Women", "people_male": "Men"}
@@ -56,7 +57,7 @@ def section(results: Results) -> Section | None:
         "on their luckiest bootstrap" if results.used["validate"]["voters"] == "luckiest" else "on everyone"
     )
     methods = (
-        f"People without C-peptide were classified by majority vote of the best models of S2, S3, S5, S6 and S7, "
+        f"People without C-peptide were classified by majority vote of the best models of {listed(VOTING)}, "
         f"fitted {fitted}; a tie went to the most accurate model in it."
     )
     return Section("Hold-out vote", " ".join(findings), parts, methods)
