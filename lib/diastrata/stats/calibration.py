@@ -4,9 +4,11 @@
 """
 
 import numpy as np
-from scipy.special import expit, logit
+import pandas as pd
+from scipy.special import logit
 
 from diastrata.stats.metrics import Estimate, Z, wilson
+from diastrata.stats.regression import NotEstimable, logistic
 
 RISK_THRESHOLDS = np.arange(1, 100) / 100
 GROUPS = 10
@@ -25,17 +27,12 @@ def slope(truth: np.ndarray, p: np.ndarray) -> Estimate:
     log_odds = logit(np.clip(p, 1e-9, 1 - 1e-9))
     if not 0 < truth.mean() < 1 or log_odds.std() < 0.01:
         return UNDEFINED
-    design = np.column_stack([log_odds - log_odds.mean(), np.ones(len(p))])
-    line = np.array([0.0, logit(truth.mean())])
-    for _ in range(25):
-        fitted = expit(design @ line)
-        covariance = np.linalg.pinv((design.T * (fitted * (1 - fitted))) @ design)
-        step = covariance @ design.T @ (truth - fitted)
-        line += step
-        if np.abs(step).max() < 1e-8:
-            margin = Z * np.sqrt(covariance[0, 0])
-            return line[0], line[0] - margin, line[0] + margin
-    return UNDEFINED  # the probabilities separate cases from controls
+    try:
+        fit = logistic(pd.DataFrame({"log_odds": log_odds}), truth)
+    except NotEstimable:  # the probabilities separate cases from controls
+        return UNDEFINED
+    estimate, margin = fit.coefficient.item(), Z * fit.standard_error.item()
+    return estimate, estimate - margin, estimate + margin
 
 
 def curve(truth: np.ndarray, p: np.ndarray) -> tuple[list[float], list[float]]:
