@@ -10,12 +10,12 @@ import pyarrow as pa
 from diastrata.clinical import indices
 from diastrata.clinical.criteria import CLINIC_LIMITS
 from diastrata.clinical.dictionary import INGESTED
+from diastrata.clinical.measured import HORMONES
 from diastrata.sources.partitions import Tally
 from diastrata.sources.records.concepts import GAD, ConceptSets
 from diastrata.sources.records.entry import BIRTH, DEATH, OBSERVED, Records, enter
 from diastrata.sources.records.reduction import (
     DAYS_A_YEAR,
-    HORMONES,
     as_later_visits,
     as_maps,
     reduce_records,
@@ -184,9 +184,7 @@ def _outcomes(records: Records, people: pd.DataFrame, conditions: Sequence[str])
         "events": as_maps(happened.astype(float).where(at_risk), pa.bool_()),
         "competing": as_maps(competing.astype(float).where(at_risk), pa.bool_()),
     }
-    return pd.DataFrame(
-        {name: pd.arrays.ArrowExtensionArray(rows) for name, rows in maps.items()}, people.index
-    )
+    return pd.DataFrame(maps)
 
 
 def _count(tally: Tally, counted: str, details: pd.Series) -> None:

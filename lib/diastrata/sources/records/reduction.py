@@ -9,9 +9,9 @@ import pandas as pd
 import pyarrow as pa
 
 from diastrata.clinical.dictionary import INGESTED
+from diastrata.clinical.measured import HORMONES
 
 DAYS_A_YEAR = 365.25
-HORMONES = ("insulin", "c_peptide")
 UNDATED = 2**20  # stands for a missing date: further from any index date than a real one can be
 
 Window = tuple[int, int]  # days before the index date, and days after it
@@ -37,7 +37,7 @@ def reduce_records(
     counts. Undated values are baseline where no dated one is. Glucose, insulin and C-peptide come from the
     nearest day that has both glucose and a hormone, so that HOMA2 is of one draw.
 
-    Args:
+    Parameters:
         records: All the rows of some people: `person`, `variable`, `value` (a number in our unit; 1 or 0 for
             yes or no) and `date` (a datetime, or days from any origin).
         index_dates: By person, dated as the records are; other people are left out. By default, or where it is
@@ -78,19 +78,20 @@ def as_later_visits(visits: pd.DataFrame) -> pd.Series:
     """`Reduced.visits` as the column `later_visits`: by person, a list of maps that leave out the gaps."""
     starts = _run_starts(visits.index.to_numpy())
     offsets = pa.array(np.append(starts, len(visits)), pa.int32())
-    lists = pa.ListArray.from_arrays(offsets, as_maps(visits, pa.float64()))
+    lists = pa.ListArray.from_arrays(offsets, pa.array(as_maps(visits, pa.float64())))
     return pd.Series(pd.arrays.ArrowExtensionArray(lists), visits.index[starts])
 
 
-def as_maps(table: pd.DataFrame, kind: pa.DataType) -> pa.MapArray:
-    """Each row of numbers as a map from its columns' names to its values, as `kind`, without the gaps."""
-    values = table.to_numpy(float)
-    known = ~np.isnan(values)
-    return pa.MapArray.from_arrays(
+def as_maps(table: pd.DataFrame, kind: pa.DataType) -> pd.Series:
+    """Each row as a map from its columns' names to its values, as `kind`, without the gaps."""
+    values = table.to_numpy(object if kind == pa.string() else float)
+    known = pd.notna(values)
+    maps = pa.MapArray.from_arrays(
         pa.array(np.append(0, known.sum(axis=1).cumsum()), pa.int32()),
         pa.array(list(table.columns), pa.string()).take(known.nonzero()[1]),
         pa.array(values[known]).cast(kind),
     )
+    return pd.Series(pd.arrays.ArrowExtensionArray(maps), table.index)
 
 
 def _daily_values(

@@ -14,7 +14,7 @@ from diastrata.clinical.dictionary import INGESTED, OWN
 from diastrata.clinical.survey_variables import SURVEYED
 from diastrata.clinical.variables import MEASURED
 from diastrata.errors import InputError
-from diastrata.sources.records.reduction import as_later_visits
+from diastrata.sources.records.reduction import as_later_visits, as_maps
 from diastrata.sources.release import Accounted, Release
 from diastrata.sources.table import follow_up, large
 from diastrata.sources.table.cells import Source, read_source, table_name, typed_columns
@@ -24,7 +24,7 @@ from diastrata.sources.table.identity import ROW, Identity, identify
 from diastrata.sources.table.layout import Layout, Values, unread
 from diastrata.sources.table.mapping import Columns, answered, entries, load_mapping
 from diastrata.sources.table.numbers import TEXT, decimal_mark
-from diastrata.sources.table.own_variables import NUMBER, OwnColumn, as_maps, decide_own
+from diastrata.sources.table.own_variables import NUMBER, OwnColumn, decide_own
 from diastrata.sources.table.questions import INSPECT, Question, refuse
 from diastrata.sources.table.reading import Reading
 from diastrata.sources.table.settling import VISITS

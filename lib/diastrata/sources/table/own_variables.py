@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from diastrata.errors import InputError
 from diastrata.sources.table.answers import NO_ANSWER, YES_NO
@@ -99,15 +98,3 @@ def _typed(
         kind = NUMBER if is_numeric and not (names_groups and len(answers) <= MOST_LEVELS) else CATEGORY
     levels = distinct_text(cells)[1].dropna()[::-1] if kind == CATEGORY else ()
     return OwnColumn(kind, codes, mark, {plain(level): level for level in levels})
-
-
-def as_maps(table: pd.DataFrame, kind: pa.DataType) -> pd.Series:
-    """Each row as a map by column name, without its gaps."""
-    values = table.to_numpy(object if kind == pa.string() else float)
-    known = pd.notna(values)
-    maps = pa.MapArray.from_arrays(
-        pa.array(np.append(0, known.sum(axis=1).cumsum()), pa.int32()),
-        pa.array(list(table.columns), pa.string()).take(known.nonzero()[1]),
-        pa.array(values[known]).cast(kind),
-    )
-    return pd.Series(pd.arrays.ArrowExtensionArray(maps), table.index)
