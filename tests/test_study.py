@@ -214,7 +214,11 @@ def test_it_needs_no_java_and_no_mlflow(table, tmp_path):
 def job(spark, table, tracking_uri, tmp_path_factory):
     """Runs a job on an output that Spark has made of the same table."""
     output = tmp_path_factory.mktemp("output")
-    settings = FEW_RESAMPLES | {"tracking.uri": tracking_uri, "train.model_name": "study"}
+    settings = FEW_RESAMPLES | {
+        "tracking.uri": tracking_uri,
+        "train.model_name": "study",
+        "spark.driver_rows": 0,
+    }
     options = [
         f"--output={output}",
         "--config=quick",

@@ -77,6 +77,11 @@ def exists(uri: str) -> bool:
     return bool(system.exists(path))
 
 
+def size(uri: str) -> int:
+    system, path = locate(uri)
+    return int(system.size(path))
+
+
 def find(folder: str) -> list[str]:
     """Every file under a folder that is not hidden, in a fixed order; nothing if there is no such folder."""
     system, root = locate(folder)

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from diastrata import files, planning
 from diastrata.commands import JOBS, PIPELINE
 from diastrata.errors import InputError, NotApplicable
-from diastrata.runtime import permissions, preflight, recording, tracking
+from diastrata.runtime import fan_out, permissions, preflight, recording, tracking
 from diastrata.runtime.ledger import Ledger, Publication, Record
 from diastrata.runtime.output import Output, opened
 from diastrata.runtime.run import Run
-from diastrata.runtime.session import IN_YARN_CONTAINER, session
+from diastrata.runtime.session import IN_YARN_CONTAINER, session, start_early
 from diastrata.settings import Settings
 from diastrata.sources.table import large
 from diastrata.studies.cohort.tables import RELEASES
@@ -42,7 +42,7 @@ def execute(job: str, settings: Settings) -> str:
             large.prepare(settings.input, lambda: output.spark)
         for section in JOBS[job].registers:
             preflight.registry(settings, getattr(settings, section).model_name)
-        outcome = Chain(settings, output, registers=bool(JOBS[job].registers)).run(job)
+        outcome = Chain(job, settings, output).run()
         output.forget_old_versions()
         output.conclude(job, outcome)
     if job == "retrain":
@@ -81,13 +81,13 @@ def _holds_real_data(output: Output) -> bool:
 class Chain:
     """The jobs of one command, on an output that is locked."""
 
+    command: str
     settings: Settings
     output: Output
-    registers: bool  # whether one of them will register a model
     checked: bool = False
 
-    def run(self, job: str) -> str:
-        settings = self.settings
+    def run(self) -> str:
+        job, settings = self.command, self.settings
         if job == "retrain":
             return self._retrain()
         if job not in ("demo", "run"):
@@ -129,38 +129,35 @@ class Chain:
     def _perform(self, record: Record, settings: Settings, optional: bool = False) -> str:
         log.info("%s", record.job)
         started, output = time.time(), self.output
-        spark_version = self._start(record, settings)
+        self._start(record, settings)
         run = Run(settings, output, record)
         try:
-            if self.registers and not self.checked:
+            if JOBS[self.command].registers and not self.checked:
                 preflight.artifacts(settings, run.id)
             self.checked = True
             _attempt(planning.step(record.job, settings), run, optional)
             record.wrote = [table for table, appended in run.staged.items() if not appended]
             _empty_abandoned(run)
             tracking.log_results(settings, record, run.estimates)
-            recording.write_run(run, started, spark_version)
+            recording.write_run(run, started, output.spark_version)
             output.commit(Publication(run_id=run.id, tables=run.staged, champions=run.champions), record)
         except (Exception, KeyboardInterrupt) as error:
-            recording.write_failure(run, started, spark_version, error)
+            recording.write_failure(run, started, error)
             raise
         files.remove(output.batches(record.job))
         tracking.end(settings, run.id, "FINISHED")
         log.info("  done in %.0f s", time.time() - started)
         return record.outcome
 
-    def _start(self, record: Record, settings: Settings) -> str | None:
-        """Start Spark if the job uses it, and then the MLflow run. Gives Spark's version."""
-        output, version = self.output, None
-        if JOBS[record.job].uses_spark:  # a step may build column expressions before it touches the session
-            output.spark = session(
-                settings, meanwhile=lambda: (planning.step(record.job, settings), tracking.client(settings))
-            )
-            version = output.spark.version
-        if not self.checked and (version or output.store.needs_spark):
-            preflight.spark(output)
+    def _start(self, record: Record, settings: Settings) -> None:
+        """Start the MLflow run; and for a command's first job, Spark."""
+        if not self.checked:
+            if JOBS[self.command].fans_out:
+                start_early(settings, then=fan_out.start_workers)
+            tracking.client(settings)  # its imports take as long as the JVM does
+            if JOBS[self.command].uses_spark or self.output.store.needs_spark:
+                preflight.spark(self.output)
         record.run_id = tracking.start(settings, record.job)
-        return version
 
 
 def _attempt(step: Callable[[Run], None], run: Run, optional: bool) -> None:

@@ -13,6 +13,11 @@ class Job:
     uses_spark: bool = True  # if not, Spark starts only when a table or an input turns out to need it
     registers: tuple[str, ...] = ()  # the sections whose `model_name` it adds versions to
 
+    @property
+    def fans_out(self) -> bool:
+        """Whether it needs Spark for its resamples, however small its tables are."""
+        return self.uses_spark and self.sections != ("ingest",)
+
 
 OWN_TABLE = ("input", "columns")
 LABELLED = (*OWN_TABLE, "target")

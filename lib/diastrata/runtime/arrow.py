@@ -33,6 +33,13 @@ def in_arrow(frame: pd.DataFrame, types: Types) -> pa.Table:
     return pa.table([column(field) for field in fields], schema=fields)
 
 
+def conformed(rows: pa.Table, types: Types) -> pa.Table:
+    """These columns of the rows; one that they lack is null."""
+    fields, present = schema(types), set(rows.column_names)
+    columns = [rows[f.name] if f.name in present else pa.nulls(len(rows), f.type) for f in fields]
+    return pa.table(columns, schema=fields)
+
+
 def row_groups(frame: pd.DataFrame, types: Types) -> Iterator[pa.Table]:
     """The same, a part at a time, which bounds the memory."""
     for start in range(0, len(frame), ROW_GROUP):

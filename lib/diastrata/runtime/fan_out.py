@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from functools import cache
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -63,6 +64,16 @@ def spread(spark: "SparkSession", tasks: Sequence[Task]) -> "DataFrame":
         _set_aside_libraries(len(sys.modules))
 
     return spark.range(0, len(tasks), 1, len(tasks)).mapInPandas(work, "id long, result binary")
+
+
+def start_workers(spark: "SparkSession") -> None:
+    """Have Spark load its classes, and its Python workers their libraries, before the first real task."""
+    spread(spark, [_load_libraries] * 2).collect()
+
+
+def _load_libraries() -> pd.DataFrame:
+    import_module("diastrata.estimators.catalogue")
+    return pd.DataFrame()
 
 
 @cache

@@ -1,17 +1,18 @@
 """Jobs on one machine, with their tables in memory: no Spark, no files and no MLflow."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import pandas as pd
 import pyarrow as pa
 from joblib import Parallel, delayed
 
 from diastrata.errors import NotApplicable
-from diastrata.runtime.arrow import in_arrow
+from diastrata.runtime.arrow import schema
 from diastrata.runtime.ledger import Record
 from diastrata.runtime.rows import LocalRows
 from diastrata.runtime.settings import Common
+from diastrata.runtime.staging import checked_row_groups
 from diastrata.runtime.workspace import Part, Workspace
 from diastrata.stats.resampling import Task
 from diastrata.tables import Table
@@ -22,6 +23,10 @@ class InMemory(Workspace):
         super().__init__(settings, record)
         self.earlier = {run.record.job: run for run in earlier}
         self.tables: dict[Table, pa.Table] = {}
+
+    @property
+    def spark(self) -> NoReturn:
+        raise NotApplicable(f"On these data, `{self.record.job}` needs Spark.")
 
     def has(self, table: Table) -> bool:
         return table.job in self.earlier and table in self.earlier[table.job].tables
@@ -47,12 +52,11 @@ class InMemory(Workspace):
         super().skip(reason)
 
     def _store(self, table: Table, parts: Sequence[Part]) -> None:
-        frames = [
-            part.table.to_pandas() if isinstance(part, LocalRows) else pd.DataFrame(part) for part in parts
-        ]
-        for frame in frames:
-            table.check(frame.columns)
-        self.tables[table] = pa.concat_tables(in_arrow(frame, table.types) for frame in frames)
+        groups = [schema(table.types).empty_table()]
+        for part in parts:
+            assert isinstance(part, pd.DataFrame | LocalRows)
+            groups += checked_row_groups(table, part)
+        self.tables[table] = pa.concat_tables(groups)
 
     def _compute(self, tasks: Sequence[Task]) -> list[pd.DataFrame]:
         return Parallel(n_jobs=-1, batch_size=1, max_nbytes=None)(delayed(task)() for task in tasks)

@@ -98,9 +98,7 @@ def spark_options(settings: Common, request: Request) -> list[str]:
     """All of spark-submit's options. Also sets the environment that it inherits."""
     if not shutil.which("java") and "JAVA_HOME" not in os.environ:
         raise Unavailable("Spark needs Java 17 or later: install openjdk-17-jre-headless, or set JAVA_HOME.")
-    chosen = {"spark.master": settings.spark.master, "spark.driver.memory": settings.spark.driver_memory}
-    theirs = layered(request.site, {key: value for key, value in chosen.items() if value}, request.user)
-    master = theirs.get("spark.master", "local[*]")
+    theirs, master = _theirs(settings, request), master_of(settings, request)
     ours = session_options(settings) | {"spark.driver.memory": "1500m", EXECUTOR_JAVA_OPTIONS: SPARKS_LOG}
     ours[JAVA_OPTIONS] = " ".join(_java_options(settings, request, theirs))
     if settings.tables.format == "delta" and not _has_delta(settings, request.site):
@@ -127,6 +125,10 @@ def spark_options(settings: Common, request: Request) -> list[str]:
     return [*(part for pair in changed for part in ("--conf", pair)), *request.other_options]
 
 
+def master_of(settings: Common, request: Request) -> str:
+    return _theirs(settings, request).get("spark.master", "local[*]")
+
+
 def session_options(settings: Common) -> dict[str, str]:
     """Those that can be set after the JVM has started."""
     options = DEFAULTS | {"spark.log.level": settings.spark.log_level}
@@ -143,6 +145,11 @@ def layered(*layers: Mapping[str, str]) -> dict[str, str]:
             value = f"{options[key]} {value}"
         options[key] = value
     return options
+
+
+def _theirs(settings: Common, request: Request) -> dict[str, str]:
+    chosen = {"spark.master": settings.spark.master, "spark.driver.memory": settings.spark.driver_memory}
+    return layered(request.site, {key: value for key, value in chosen.items() if value}, request.user)
 
 
 def _java_options(settings: Common, request: Request, theirs: Mapping[str, str]) -> list[str]:

@@ -36,10 +36,13 @@ class Output:
         self.state = f"{self.folder}/_diastrata"
         self.store = stores.store(settings, lambda: self.spark)
         self.is_locked: Callable[[], bool] = lambda: False
+        self.spark_version: str | None = None  # once it has been used
 
     @cached_property
     def spark(self) -> "SparkSession":
-        return session(self.settings)
+        spark = session(self.settings)
+        self.spark_version = spark.version
+        return spark
 
     @cached_property
     def ledger(self) -> Ledger:

@@ -4,7 +4,7 @@ import re
 
 from diastrata import files
 from diastrata.errors import Unavailable
-from diastrata.runtime import champions, delta_jars, failures, stores, tracking
+from diastrata.runtime import champions, delta_jars, failures, session, stores, tracking
 from diastrata.runtime.output import Output
 from diastrata.runtime.settings import Common
 
@@ -42,12 +42,12 @@ def spark(output: Output) -> None:
         with failures.needing(f"Cannot open the schema {store.location}"):
             if not output.spark.catalog.databaseExists(store.location):
                 raise Unavailable(f"There is no schema {store.location}. Create it first.")
-    if files.on_disk(output.folder) and str(output.spark.conf.get("spark.master", "")).startswith("local"):
+    if files.on_disk(output.folder) and session.is_local(output.settings):
         return
-    probe = output.staging("preflight", "probe")
+    spark, probe = output.spark, output.staging("preflight", "probe")
     with failures.needing(f"Spark cannot write to {output.folder}"):
         try:
-            writer = output.spark.range(0, 1, 1, 1).write.format(output.settings.tables.format)
+            writer = spark.range(0, 1, 1, 1).write.format(output.settings.tables.format)
             writer.mode("overwrite").save(files.for_spark(probe))
         except Exception as error:
             if MISSING_CONNECTOR.search(str(error)):

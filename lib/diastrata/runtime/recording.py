@@ -47,12 +47,12 @@ def _library_versions() -> dict[str, str]:
     return versions
 
 
-def write_failure(run: Run, started: float, spark_version: str | None, error: BaseException) -> None:
+def write_failure(run: Run, started: float, error: BaseException) -> None:
     """As far as can be: what broke the job may break this too, and its error is the one to show."""
     run.record.outcome = failures.outcome(error)
     with suppress(Exception):
         tracking.end(run.settings, run.id, "KILLED" if run.record.outcome == "stopped" else "FAILED")
     with suppress(Exception):
         if not run.output.ledger.pending:
-            write_run(run, started, spark_version, failures.cause(error) or type(error).__name__)
+            write_run(run, started, run.output.spark_version, failures.cause(error) or type(error).__name__)
             run.output.commit(Publication(run_id=run.id, tables={RUNS.name: True}))

@@ -43,7 +43,7 @@ class Rows(ABC):
         """
 
     @abstractmethod
-    def join(self, other: Self, how: Literal["inner", "left"] = "inner") -> Self:
+    def join(self, other: "Rows", how: Literal["inner", "left"] = "inner") -> "Rows":
         """By survey, cycle and person."""
 
     @abstractmethod
@@ -53,6 +53,10 @@ class Rows(ABC):
     @abstractmethod
     def first_by_hash(self, limit: int, seed: int) -> pd.DataFrame:
         """At most `limit` people, chosen and ordered by a seeded hash, so whatever their partitioning."""
+
+    def alongside(self, other: "Rows") -> "Rows":
+        """The other rows, held where these are."""
+        return other
 
     def where(self, **values: Any) -> Self:
         """The rows that have all of these values."""
@@ -91,7 +95,9 @@ class LocalRows(Rows):
         parts = [in_arrow(function(batch.to_pandas()), types) for batch in batches]
         return type(self)(pa.concat_tables([schema(types).empty_table(), *parts]), types)
 
-    def join(self, other: Self, how: Literal["inner", "left"] = "inner") -> Self:
+    def join(self, other: Rows, how: Literal["inner", "left"] = "inner") -> Rows:
+        if not isinstance(other, LocalRows):
+            return other.alongside(self).join(other, how)
         # Arrow's own join cannot carry columns of lists.
         left, right = (rows.table.select(PERSON).to_pandas().reset_index() for rows in (self, other))
         pairs = left.merge(right, how, list(PERSON))

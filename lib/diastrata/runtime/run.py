@@ -1,15 +1,19 @@
-"""A job on an output: its tables are in Spark, and its resamples are Spark tasks."""
+"""A job on an output: its large tables are in Spark, and its resamples are Spark tasks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+import pyarrow as pa
+from pyarrow import parquet
 
 from diastrata import files
 from diastrata.errors import NotApplicable
-from diastrata.runtime import champions, fan_out, staging
+from diastrata.runtime import champions, fan_out, staging, stores
+from diastrata.runtime.arrow import conformed
 from diastrata.runtime.ledger import Record
 from diastrata.runtime.output import Output
+from diastrata.runtime.rows import LocalRows, Rows
 from diastrata.runtime.settings import Common
 from diastrata.runtime.workspace import Part, Workspace
 from diastrata.stats.resampling import Task
@@ -18,7 +22,7 @@ from diastrata.tables import Table
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
-    from diastrata.runtime.spark_rows import SparkRows
+CELLS_A_ROW = 200  # a table that is wider than this has its rows counted more than once
 
 
 class Run(Workspace):
@@ -45,7 +49,7 @@ class Run(Workspace):
         self.record.read[table.name] = None
         return False
 
-    def rows(self, table: Table) -> "SparkRows":
+    def rows(self, table: Table) -> Rows:
         self._depend_on(table)
         return self.previous(table)
 
@@ -53,13 +57,18 @@ class Run(Workspace):
         self._depend_on(table)
         return self.output.collect(table.name).reindex(columns=[*table.types])
 
-    def written(self, table: Table) -> "SparkRows":
-        staged = files.literal(self.output.staging(self.id, table.name))
-        return _declared(table, self.spark.read.schema(table.columns).parquet(staged))
+    def written(self, table: Table) -> Rows:
+        staged = self.output.staging(self.id, table.name)
+        return self._opened(
+            table,
+            stores.parquet_files(staged),
+            lambda: self.spark.read.schema(table.columns).parquet(files.literal(staged)),
+        )
 
-    def previous(self, table: Table) -> "SparkRows":
+    def previous(self, table: Table) -> Rows:
         """A table as it stands, for the job that is about to replace it."""
-        return _declared(table, self.output.store.read(table.name))
+        store = self.output.store
+        return self._opened(table, store.data_files(table.name), lambda: store.read(table.name))
 
     def settings_of(self, job: str) -> dict[str, Any]:
         return self.output.ledger.jobs[job].settings[job]
@@ -96,6 +105,18 @@ class Run(Workspace):
         """Write a file in the output, over an earlier one only if that starts with `signature`."""
         return files.replace_own(f"{self.output.folder}/{name}", content, signature)
 
+    def _opened(self, table: Table, paths: list[str], in_spark: Callable[[], "DataFrame"]) -> Rows:
+        """Spark takes longer to plan an action on a small table than the driver takes to do it.
+
+        A column that was declared after the table was stored is null.
+        """
+        if paths and files.on_disk(paths[0]) and sum(map(_rows_in, paths)) < self.settings.spark.driver_rows:
+            parts = (conformed(parquet.ParquetFile(path).read(), table.types) for path in paths)
+            return LocalRows(pa.concat_tables(parts), table.types)
+        from diastrata.runtime.spark_rows import SparkRows
+
+        return SparkRows.of(in_spark(), table.types)
+
     def _can_use(self, earlier: Record) -> bool:
         if stale := self.output.ledger.outdated(earlier):
             self.note(
@@ -131,8 +152,9 @@ class Run(Workspace):
         return fan_out.fan_out(self.spark, tasks, kept_in, self.settings.spark.wave)
 
 
-def _declared(table: Table, frame: "DataFrame") -> "SparkRows":
-    """A column that was declared after the table was stored is null."""
-    from diastrata.runtime.spark_rows import SparkRows
-
-    return SparkRows.of(frame, table.types)
+def _rows_in(path: str) -> float:
+    """From the file's footer, in which a list or a map has a value for each of its entries."""
+    footer = parquet.read_metadata(path)
+    groups = map(footer.row_group, range(footer.num_row_groups))
+    cells = sum(group.column(n).num_values for group in groups for n in range(group.num_columns))
+    return max(footer.num_rows, cells / CELLS_A_ROW)

@@ -8,8 +8,8 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from diastrata import files
@@ -25,25 +25,72 @@ log = logging.getLogger(__name__)
 # PySpark starts its JVM by running spark-submit with this variable's options, which end with SHELL.
 SUBMIT_OPTIONS, SHELL = "PYSPARK_SUBMIT_ARGS", "pyspark-shell"
 UNDER_SPARK_SUBMIT, IN_YARN_CONTAINER = "PYSPARK_GATEWAY_PORT", "SPARK_YARN_STAGING_DIR"
+REMOTE = "SPARK_REMOTE"
+
+_starting: "list[Future[SparkSession]]" = []  # by `start_early`, and not yet waited for
 
 
-def session(settings: Common, meanwhile: Callable[[], object] = lambda: None) -> "SparkSession":
-    """`meanwhile` runs if there is a JVM to wait for. It only gets ahead with later work, so may fail unseen."""
+def session(settings: Common) -> "SparkSession":
+    while _starting:
+        _starting.pop().result()
+    return _running() or _started(settings)
+
+
+def start_early(settings: Common, then: Callable[["SparkSession"], object]) -> None:
+    """Start Spark while this thread does other work; `session` waits for it, and raises any error.
+
+    `then` only gets ahead with later work, so may fail unseen.
+    """
+    if _starting or _running():
+        return
+    _starting.append(started := Future["SparkSession"]())
+
+    def start() -> None:
+        try:
+            started.set_result(_started(settings))
+        except Exception as error:
+            started.set_exception(error)
+        with suppress(Exception):
+            then(started.result())
+
+    threading.Thread(target=start, daemon=True).start()
+
+
+def is_local(settings: Common) -> bool:
+    """Whether any session will be one of our own, with its executors on this machine."""
+    if {files.DATABRICKS, REMOTE, UNDER_SPARK_SUBMIT} & set(os.environ):
+        return False
+    running = _running() if "pyspark" in sys.modules and not _starting else None
+    master = running.conf.get("spark.master", "") if running else launch.master_of(settings, _request())
+    return str(master).startswith("local")
+
+
+def _running() -> "SparkSession | None":
     try:
+        from pyspark.errors import PySparkRuntimeError
         from pyspark.sql import SparkSession
     except ModuleNotFoundError:
         raise Unavailable("This job needs Spark: install Diastrata with its `spark` extra.") from None
     logging.getLogger("DataFrameQueryContextLogger").disabled = True
-    if active := SparkSession.getActiveSession():
-        return active
-    if files.DATABRICKS in os.environ or "SPARK_REMOTE" in os.environ:
-        return SparkSession.builder.getOrCreate()
-    with ThreadPoolExecutor(1) as pool, _same_interrupt_handler(), _options(settings) as options:
+    with suppress(PySparkRuntimeError):
+        return SparkSession.active()
+    on_platform = files.DATABRICKS in os.environ or REMOTE in os.environ
+    return SparkSession.builder.getOrCreate() if on_platform else None
+
+
+def _started(settings: Common) -> "SparkSession":
+    from pyspark.sql import SparkSession
+
+    with _same_interrupt_handler(), _options(settings) as options, failures.needing("Spark did not start"):
         log.info("Starting Spark")
-        pool.submit(meanwhile)
-        quiet = settings.spark.log_level == "OFF" and UNDER_SPARK_SUBMIT not in os.environ
-        with failures.needing("Spark did not start"), _silent_jvm() if quiet else nullcontext():
-            return SparkSession.builder.config(map=dict(options)).getOrCreate()
+        if settings.spark.log_level == "OFF" and UNDER_SPARK_SUBMIT not in os.environ:
+            _start_silent_jvm()
+        return SparkSession.builder.config(map=dict(options)).getOrCreate()
+
+
+def _request() -> launch.Request:
+    theirs = [option for option in shlex.split(os.environ.get(SUBMIT_OPTIONS, "")) if option != SHELL]
+    return launch.Request.of([*theirs, "--deploy-mode", "client"])
 
 
 @contextmanager
@@ -57,31 +104,26 @@ def _options(settings: Common) -> Iterator[dict[str, str]]:
         yield launch.layered(ours, {key: value for key in ours if (value := system.getProperty(key))})
         return
     given = os.environ.get(SUBMIT_OPTIONS, SHELL)
-    theirs = [option for option in shlex.split(given) if option != SHELL]
-    request = launch.Request.of([*theirs, "--deploy-mode", "client"])
-    os.environ[SUBMIT_OPTIONS] = shlex.join([*launch.spark_options(settings, request), SHELL])
+    os.environ[SUBMIT_OPTIONS] = shlex.join([*launch.spark_options(settings, _request()), SHELL])
     try:
         yield {}
     finally:
         os.environ[SUBMIT_OPTIONS] = given
 
 
-@contextmanager
-def _silent_jvm() -> Iterator[None]:
-    """A JVM that starts within inherits a scratch file as standard error: no flag turns its warnings off."""
-    sys.stderr.flush()
-    standard_error = os.dup(2)
+def _start_silent_jvm() -> None:
+    """Its standard error is a scratch file: no flag turns its warnings off."""
+    from pyspark import SparkContext
+    from pyspark.java_gateway import launch_gateway
+
     with tempfile.TemporaryFile("a+", errors="replace") as printed:
-        os.dup2(printed.fileno(), 2)
         try:
-            yield
+            gateway = SparkContext._gateway or launch_gateway(popen_kwargs={"stderr": printed})
         except RuntimeError as error:  # PySpark says only that the JVM has gone
             printed.seek(0)
             lines = [line for line in printed if not line.startswith(("WARNING", "Picked up"))]
             raise RuntimeError("".join(lines) or str(error)) from None
-        finally:
-            os.dup2(standard_error, 2)
-            os.close(standard_error)
+    SparkContext._ensure_initialized(gateway=gateway)
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveInt, StringConstraints
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, StringConstraints
 
 from diastrata.section import Section
 
@@ -19,6 +19,8 @@ class Spark(Section):
     """A folder of Delta's jars, for machines that cannot reach Maven Central."""
     log_level: Literal["OFF", "ERROR", "WARN", "INFO"] = "OFF"
     """Of Spark's own log on the driver and the executors, which may quote the rows of a task that fails."""
+    driver_rows: NonNegativeInt = 250_000
+    """The driver itself works on a table on its own disk with fewer rows than this; with 0, all stay in Spark."""
     wave: PositiveInt = 16
     """Batches of resamples in one Spark job. Two jobs run at once, so set it to at least the cluster's cores."""
 

@@ -6,12 +6,12 @@ from typing import Any, Literal, Self
 
 import pandas as pd
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from diastrata.clinical.dictionary import PERSON
 from diastrata.runtime.arrow import Types, in_arrow
-from diastrata.runtime.rows import BatchFunction, Rows
+from diastrata.runtime.rows import BatchFunction, LocalRows, Rows
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,11 @@ class SparkRows(Rows):
             mapped.withColumns({name: F.from_json(name, maps[name]) for name in types if name in maps})
         )
 
-    def join(self, other: Self, how: Literal["inner", "left"] = "inner") -> Self:
-        return type(self)(self.frame.join(other.frame, list(PERSON), how))
+    def join(self, other: Rows, how: Literal["inner", "left"] = "inner") -> Self:
+        return type(self)(self.frame.join(self.alongside(other).frame, list(PERSON), how))
+
+    def alongside(self, other: Rows) -> "SparkRows":
+        return in_spark(other, self.frame.sparkSession)
 
     def totals(self, by: Sequence[str], sums: Sequence[str] = ()) -> pd.DataFrame:
         totals = [F.count("*").alias("count"), *(F.sum(name).alias(name) for name in sums)]
@@ -63,3 +66,10 @@ class SparkRows(Rows):
     def first_by_hash(self, limit: int, seed: int) -> pd.DataFrame:
         ordered = self.frame.orderBy(F.xxhash64(F.lit(seed), *PERSON), *PERSON)
         return ordered.limit(limit).toArrow().to_pandas()
+
+
+def in_spark(rows: Rows, spark: SparkSession) -> SparkRows:
+    if isinstance(rows, LocalRows):
+        return SparkRows(spark.createDataFrame(rows.table))
+    assert isinstance(rows, SparkRows)
+    return rows

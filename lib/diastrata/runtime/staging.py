@@ -1,6 +1,6 @@
 """A job's new table as Parquet files, ready to be published."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
 from typing import TYPE_CHECKING
 
@@ -9,8 +9,8 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from diastrata import files
-from diastrata.runtime.arrow import row_groups, schema
-from diastrata.runtime.rows import Rows
+from diastrata.runtime.arrow import ROW_GROUP, conformed, row_groups, schema
+from diastrata.runtime.rows import LocalRows, Rows
 from diastrata.runtime.workspace import Part
 from diastrata.tables import Table
 
@@ -20,18 +20,26 @@ if TYPE_CHECKING:
 
 def stage(table: Table, parts: Sequence[Part], uri: str, spark: Callable[[], "SparkSession"]) -> None:
     """The parts as Parquet files of the declared columns and types; a column that one lacks is null."""
-    in_memory = [part for part in parts if isinstance(part, pd.DataFrame)]
+    here = [part for part in parts if isinstance(part, pd.DataFrame | LocalRows)]
     files.remove(uri)
-    if elsewhere := [part for part in parts if not isinstance(part, pd.DataFrame)]:
+    if elsewhere := [part for part in parts if not isinstance(part, pd.DataFrame | LocalRows)]:
         _union(table, elsewhere, spark()).write.parquet(files.for_spark(uri))
-    for number, frame in enumerate(in_memory):
-        table.check(frame.columns)
+    if here:
         with (
-            files.writing(f"{uri}/rows-{number}.parquet") as file,
+            files.writing(f"{uri}/rows.parquet") as file,
             parquet.ParquetWriter(file, schema(table.types)) as writer,
         ):
-            for rows in row_groups(frame, table.types):
-                writer.write_table(rows)
+            for rows in (rows for part in here for rows in checked_row_groups(table, part)):
+                writer.write_table(rows, ROW_GROUP)
+
+
+def checked_row_groups(table: Table, part: pd.DataFrame | LocalRows) -> Iterable[pa.Table]:
+    """Rows in memory, with the table's declared columns and types."""
+    if isinstance(part, LocalRows):
+        table.check(part.types)
+        return [conformed(part.table, table.types)]
+    table.check(part.columns)
+    return row_groups(part, table.types)
 
 
 def _union(table: Table, parts: Sequence[Part], spark: "SparkSession") -> "DataFrame":
@@ -54,9 +62,7 @@ def _on_executors(
 
     def work(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for number in (number for batch in batches for number in batch["id"].to_pylist()):
-            frame = tasks[number]()
-            table.check(frame.columns)
-            for rows in row_groups(frame, table.types):
+            for rows in checked_row_groups(table, tasks[number]()):
                 yield from rows.to_batches()
 
     return spark.range(0, len(tasks), 1, len(tasks)).mapInArrow(work, table.columns)

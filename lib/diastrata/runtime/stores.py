@@ -49,6 +49,10 @@ class DeltaFolder:
     def collect(self, name: str) -> pd.DataFrame:
         return self.read(name).toPandas()
 
+    def data_files(self, name: str) -> list[str]:
+        """Parquet files that hold just the table's rows; none if only Spark can tell."""
+        return []
+
     def publish(self, name: str, staged: str, run_id: str, append: bool) -> None:
         self._writer(staged, run_id, append).save(for_spark(f"{self.location}/{name}"))
 
@@ -99,6 +103,10 @@ class DeltaOnDisk(DeltaFolder):
         schema = pa.schema(table.schema().to_arrow())
         return dataset.dataset(self._files(name, table), schema).to_table().to_pandas()
 
+    def data_files(self, name: str) -> list[str]:
+        table = self._plain(name)
+        return self._files(name, table) if table else []
+
     def publish(self, name: str, staged: str, run_id: str, append: bool) -> None:
         from deltalake import DeltaTable
 
@@ -141,6 +149,9 @@ class ParquetFolder(DeltaFolder):
         schema = pa.unify_schemas([part.physical_schema for part in parts], promote_options="permissive")
         return parquet.read_table(path, filesystem=system, schema=schema.remove_metadata()).to_pandas()
 
+    def data_files(self, name: str) -> list[str]:
+        return parquet_files(f"{self.location}/{name}")
+
     def vacuum(self, name: str, hours: int) -> None:
         """Parquet keeps no earlier versions."""
 
@@ -176,10 +187,13 @@ def store(settings: Common, spark: Callable[[], "SparkSession"]) -> DeltaFolder:
     return Catalog(".".join(f"`{part}`" for part in (tables.catalog, tables.database) if part), spark)
 
 
+def parquet_files(folder: str) -> list[str]:
+    return [path for path in files.find(folder) if path.endswith(".parquet")]
+
+
 def _places(staged: str, folder: str, run_id: str) -> dict[str, str]:
     """Where each staged file goes."""
-    paths = (path for path in files.find(staged) if path.endswith(".parquet"))
-    return {path: f"{folder}/{PREFIX}{run_id}-{files.name(path)}" for path in paths}
+    return {path: f"{folder}/{PREFIX}{run_id}-{files.name(path)}" for path in parquet_files(staged)}
 
 
 def _linked(places: dict[str, str]) -> bool:

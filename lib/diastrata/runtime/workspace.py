@@ -16,6 +16,8 @@ from diastrata.stats.resampling import Task
 from diastrata.tables import METRICS, Table
 
 if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
     from diastrata.sources.release import Participants
 
 log = logging.getLogger(__name__)
@@ -29,6 +31,11 @@ class Workspace(ABC):
     def __init__(self, settings: Common, record: Record) -> None:
         self.settings, self.record = settings, record
         self.estimates: pd.DataFrame | None = None  # this run's rows of `metrics`
+
+    @property
+    @abstractmethod
+    def spark(self) -> "SparkSession":
+        """Started when it is first needed."""
 
     @abstractmethod
     def has(self, table: Table) -> bool:

@@ -30,11 +30,11 @@ class Release:
     survey: str
     cycle: str
     files: tuple[str, ...]  # if none of them has changed, the release is not read again
-    # Takes the Spark session, which only a large release uses.
+    # Takes a function that starts Spark, which only a large release calls.
     # Gives whichever columns of `participants` the release has, in the tables' units.
-    load: Callable[[Any], "Participants | Accounted"]
+    load: Callable[[Callable[[], Any]], "Participants | Accounted"]
     notes: tuple[str, ...] = ()  # what the user should know of how it was read
-    # For a source too large to hash, or in a catalog: its fingerprint, given a function that starts Spark.
+    # For a source too large to hash, or in a catalog: its fingerprint, given the same function.
     version: Callable[[Callable[[], Any]], str] | None = None
 
     @property

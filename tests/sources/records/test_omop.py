@@ -43,7 +43,7 @@ def tables(**rows):
 
 
 def load(spark, location, **settings):
-    found = omop.release(str(location), Omop(**settings)).load(spark)
+    found = omop.release(str(location), Omop(**settings)).load(lambda: spark)
     people = found.participants.toArrow().to_pandas(maps_as_pydicts="strict")
     return (
         people.set_index(people["person_id"].astype(int)).sort_index(),

@@ -164,5 +164,5 @@ def test_files_are_known_by_name_in_any_case_and_a_missing_one_is_named(folder, 
 
 
 def test_the_join_can_spill_to_disk(spark, folder, capsys):
-    nfhs.releases(files.find(str(folder)), Ingest())[0].load(spark).explain()
+    nfhs.releases(files.find(str(folder)), Ingest())[0].load(lambda: spark).explain()
     assert "SortMergeJoin" in capsys.readouterr().out

@@ -61,7 +61,7 @@ def assert_same_as_one_file(spark, location, rows, tmp_path, columns=None):
     rows.to_csv(tmp_path / "one.csv", index=False)
     expected = own_cohort.release(str(tmp_path / "one.csv"), columns).load(None)
     assert large.needs_spark(location)
-    found = large_cohort.release(location, columns, schema(PARTICIPANTS.types)).load(spark)
+    found = large_cohort.release(location, columns, schema(PARTICIPANTS.types)).load(lambda: spark)
     people = (
         found.participants if isinstance(found.participants, pd.DataFrame) else found.participants.toArrow()
     )
@@ -105,7 +105,9 @@ def test_a_doubt_that_only_an_executor_meets_is_asked(spark, tmp_path):
     rows.loc[1500, ["person_id", "age", "age_at_diagnosis"]] = rows["person_id"][1400], 110, 100
     rows.to_parquet(tmp_path / "rows.parquet")
     with pytest.raises(InputError, match=r"sex or age differ, first in data row 1401\."):
-        large_cohort.release(str(tmp_path / "rows.parquet"), None, schema(PARTICIPANTS.types)).load(spark)
+        large_cohort.release(str(tmp_path / "rows.parquet"), None, schema(PARTICIPANTS.types)).load(
+            lambda: spark
+        )
 
 
 @pytest.mark.usefixtures("everything_is_large")

@@ -32,8 +32,8 @@ def release(location: str, settings: Omop) -> Release:
     def version(spark: Callable[[], "SparkSession"]) -> str:
         return " ".join(stored.version(table, spark) for table in tables(spark).values())
 
-    def load(spark: "SparkSession") -> Accounted:
-        return _load(spark, tables(lambda: spark), sets, settings)
+    def load(spark: Callable[[], "SparkSession"]) -> Accounted:
+        return _load(spark(), tables(spark), sets, settings)
 
     # One file of the database shows whether `simulate` wrote it.
     uris = stored.data_files(in_folder["person"])[:1] if in_folder else []

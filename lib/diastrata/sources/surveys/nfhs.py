@@ -1,6 +1,6 @@
 """NFHS-4 and NFHS-5: the women's and men's files, joined to the household members' on executors."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -58,13 +58,13 @@ def _files(found: Sequence[str], round_: str) -> dict[str, str]:
 
 
 def _load(
-    round_: str, uris: Mapping[str, str], renamed: Mapping[str, str], spark: "SparkSession"
+    round_: str, uris: Mapping[str, str], renamed: Mapping[str, str], spark: Callable[[], "SparkSession"]
 ) -> "DataFrame":
     from pyspark.sql import functions as F
 
     stata = {part: StataFile.open(uri) for part, uri in uris.items()}
     parts = {
-        part: _scan(spark, stata[part], wanted) for part, wanted in located(round_, stata, renamed).items()
+        part: _scan(spark(), stata[part], wanted) for part, wanted in located(round_, stata, renamed).items()
     }
     women, men = (parts[part].withColumn("sex", F.lit(sex)) for part, sex in SEX.items())
     # Spark takes a scan for as small as its range of tasks, and would hold the members in memory.

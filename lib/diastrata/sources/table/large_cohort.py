@@ -42,10 +42,10 @@ def release(location: str, columns: Columns, participants: pa.Schema) -> Release
     """As `own_cohort.release`, for a table that `large.needs_spark`. `participants` is that table's schema."""
     options, cycle = load_mapping(columns), table_name(location)
 
-    def load(spark: "SparkSession") -> Accounted:
+    def load(spark: Callable[[], "SparkSession"]) -> Accounted:
         from pyspark.sql import functions as F
 
-        table = large.open_large(spark, location, options.get("encoding"))
+        table = large.open_large(spark(), location, options.get("encoding"))
         if table.count <= table.driver_rows:
             decided = own_cohort.plan(table.sample(table.count).reset_index(drop=True), columns)
             own_cohort.confirm(decided, location)

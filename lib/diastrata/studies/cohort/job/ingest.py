@@ -2,10 +2,12 @@
 
 import logging
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import pandas as pd
 
+from diastrata import files
 from diastrata.runtime.run import Run
 from diastrata.runtime.workspace import Part, Workspace
 from diastrata.sources.release import Accounted, Release, titles
@@ -18,6 +20,8 @@ from diastrata.studies.cohort.tables import PARTICIPANTS, RELEASES
 log = logging.getLogger(__name__)
 
 DESCRIBED = ["simulated", "rules", "left_out"]
+RAW_BYTES_A_PERSON = 2000  # about as in NHANES
+THREADS = 2
 
 
 def execute(run: Run, settings: Ingest) -> None:
@@ -36,12 +40,12 @@ def execute(run: Run, settings: Ingest) -> None:
         described = dict(
             zip(titles(earlier), earlier.reindex(columns=DESCRIBED).to_dict("records"), strict=True)
         )
-    _write(run, fresh, run.spark, parts, described)
+    _write(run, fresh, parts, described)
 
 
 def load(run: Workspace, releases: Sequence[Release]) -> None:
     """The job for releases that need no Spark, with nothing kept from an earlier run."""
-    _write(run, releases, None, [], {})
+    _write(run, releases, [], {})
 
 
 def holds_simulated(run: Workspace) -> bool:
@@ -52,14 +56,13 @@ def holds_simulated(run: Workspace) -> bool:
 def _write(
     run: Workspace,
     fresh: Sequence[Release],
-    spark: Any,
     kept: Sequence[Part],
     described: dict[str, dict[str, Any]],
 ) -> None:
     """`kept` are the people of earlier releases, and `described` their rows of `releases`, by title."""
     parts: list[Part] = []
     for release in fresh:
-        loaded = release.load(spark)
+        loaded = release.load(lambda: run.spark)
         source = loaded if isinstance(loaded, Accounted) else Accounted(loaded, {})
         parts.append(source.participants)
         for note in (*release.notes, *source.notes):
@@ -71,8 +74,22 @@ def _write(
             "rules": list(source.left_out) or None,
             "left_out": [*map(int, source.left_out.values())] or None,
         }
+    raw_bytes = sum(
+        files.size(uri)
+        for release, part in zip(fresh, parts, strict=True)
+        if callable(part)
+        for uri in release.files
+    )
+    if raw_bytes < run.settings.spark.driver_rows * RAW_BYTES_A_PERSON:
+        with ThreadPoolExecutor(THREADS) as pool:
+            parts = list(pool.map(_read_here, parts))
     run.write(PARTICIPANTS, *parts, *kept)
     counts: pd.DataFrame = checked_counts(run.written(PARTICIPANTS))
     counts = counts.join(pd.DataFrame.from_dict(described, "index"))
     run.write(RELEASES, counts.assign(fingerprint=counts.index.map(run.record.inputs)))
     log.info("  %s people", f"{counts['people'].sum():,}")
+
+
+def _read_here(part: Part) -> Part:
+    """A survey's release, read by the driver in place of an executor."""
+    return part() if callable(part) else part

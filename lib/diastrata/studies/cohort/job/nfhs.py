@@ -11,22 +11,21 @@ from diastrata.runtime.rows import Rows
 from diastrata.studies.cohort.tables import COHORT
 
 if TYPE_CHECKING:
-    from pyspark.sql import Column, DataFrame
+    from pyspark.sql import Column, DataFrame, SparkSession
 
 DIABETIC_RANDOM_GLUCOSE = 200 / 18  # mmol/L
 TRIMMED = ("age", "bmi", "haemoglobin")
 FENCE = 1.5  # interquartile ranges. The paper does not say what it took for an outlier; this is Tukey's rule.
 
 
-def prepare(participants: Rows, settings: Rules) -> tuple[Rows, list[str]]:
+def prepare(participants: Rows, settings: Rules, spark: "SparkSession") -> tuple[Rows, list[str]]:
     """NFHS's rows of `cohort`, and its rules in order. With 1.5 million people, they are column expressions."""
     from pyspark.sql import functions as F
 
-    from diastrata.runtime.spark_rows import SparkRows
+    from diastrata.runtime.spark_rows import SparkRows, in_spark
 
-    assert isinstance(participants, SparkRows)
     declared = participants.select(*(name for name in participants.types if name in COHORT.types))
-    people = _derived(declared.frame, settings)
+    people = _derived(in_spark(declared, spark).frame, settings)
     rules = _rules(people)
     exclusion = F.coalesce(*(F.when(~kept.eqNullSafe(True), text) for text, kept in rules.items()))
     return SparkRows(people.withColumns({"exclusion": exclusion, "imputed": F.array()})), list(rules)

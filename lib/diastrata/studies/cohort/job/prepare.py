@@ -22,14 +22,14 @@ def execute(run: Workspace, settings: Prepare) -> None:
         run.write_all(errors)
         excluding = eligibility.rules_in_order(settings)
         if (releases["survey"] == OWN).sum() > 1:
-            people = repeats.excluded(people)
+            people = repeats.excluded(people, run.spark)
             excluding.append(repeats.RULE)
         parts.append(people)
         rules = {
             survey: [analysis.age_rule(settings, survey not in CLINICS), *excluding] for survey in clinical
         }
     if "nfhs" in everyone:
-        people, rules["nfhs"] = nfhs.prepare(participants.where(survey="nfhs"), settings)
+        people, rules["nfhs"] = nfhs.prepare(participants.where(survey="nfhs"), settings, run.spark)
         parts.append(people)
     run.write(COHORT, *parts)
     if clinical:
