@@ -21,14 +21,19 @@ def test_the_reference_pages_are_current():
         )
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def test_links_between_pages_lead_somewhere():
-    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
     links = [
-        (page, link)
-        for page in pages
-        for link in re.findall(r"]\(([^):#]+)[)#]", page.read_text(encoding="utf-8"))
+        (page.parent / (path or page.name), anchor)
+        for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+        for path, anchor in re.findall(r"]\(([^):#]*)#?([^):]*)\)", page.read_text(encoding="utf-8"))
     ]
-    assert links and not [(page.name, link) for page, link in links if not (page.parent / link).exists()]
+    assert links and not [target for target, _ in links if not target.exists()]
+    assert not [(target.name, anchor) for target, anchor in links if anchor and anchor not in anchors(target)]
 
 
 def test_the_benchmarks_peers_use_none_of_our_code():
