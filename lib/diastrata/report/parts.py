@@ -82,7 +82,7 @@ def panels(count: int = 1, across: int = 3, height: float = 2.8) -> tuple[Figure
 
 
 def number(value: float, digits: int = 2, percent: bool = False) -> str:
-    return "–" if pd.isna(value) else f"{value * (100 if percent else 1):,.{digits}f}"
+    return "–" if pd.isna(value) else f"{value * (100 if percent else 1):z,.{digits}f}"
 
 
 def with_interval(estimates: pd.DataFrame, digits: int = 2, percent: bool = False) -> pd.Series:

@@ -18,3 +18,19 @@ MATSUO = (
     "Matsuo S, Imai E, Horio M, et al. Revised equations for estimated GFR from serum creatinine in Japan. "
     "Am J Kidney Dis. 2009;53(6):982–992."
 )
+ORDONEZ_GUILLEN = (
+    "Ordoñez-Guillen NE, et al. Machine learning based study for the classification of Type 2 diabetes mellitus "
+    "subtypes. BioData Min. 2023."
+)
+TANABE = (
+    "Tanabe H, Sato M, Miyake A, et al. Machine learning-based reproducible prediction of type 2 diabetes "
+    "subtypes. Diabetologia. 2024. doi:10.1007/s00125-024-06248-8."
+)
+MORGAN_BENITA = (
+    "Morgan-Benita JA, et al. Hard voting ensemble approach for the detection of type 2 diabetes in Mexican "
+    "population with non-glucose related features. Healthcare (Basel). 2022."
+)
+HOWLADER = (
+    "Howlader KC, et al. Machine learning models for classification and identification of significant attributes "
+    "to detect type 2 diabetes. Health Inf Sci Syst. 2022. doi:10.1007/s13755-021-00168-2."
+)

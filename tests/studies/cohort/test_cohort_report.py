@@ -82,6 +82,16 @@ def test_a_step_that_is_turned_off_is_not_described():
     assert "bridging" not in methods and "pregnant" not in methods
 
 
+def test_only_a_surveys_diagnoses_are_called_self_reported():
+    tested = PLAIN.assign(diagnosed=SOME, hba1c=7.0)
+    own, survey = (
+        section(*tables_of(tested.assign(survey=name, cycle="2017-2018"))).methods
+        for name in ("own", "nhanes")
+    )
+    assert "a known diagnosis and HbA1c of 6.5% or more" in own
+    assert "self-reported" in survey and "self-reported" not in own
+
+
 def test_an_output_that_has_no_record_of_its_steps_says_so():
     tables, used = tables_of(PLAIN)
     del tables[PREPARATION]

@@ -122,7 +122,7 @@ def test_the_report_says_what_was_done_and_nothing_else(detected):
     section = section_of("detect", detected[0], QUICK)
     assert "The whole ADA risk score" in section.finding
     assert "Without ethnicity" in section.finding
-    for done in ("at most 3 random controls", "fasting glucose of at least 7.0", "later cycles", "The LASSO"):
+    for done in ("at most 3 random controls", "fasting glucose of 7.0", "later cycles", "The LASSO"):
         assert done in section.methods
     for not_done in ("all controls", "equal numbers", "least-squares", "were left out", "corrected for"):
         assert not_done not in section.methods

@@ -6,6 +6,7 @@ from diastrata.report import references
 from diastrata.report.citations import cite
 from diastrata.report.parts import listed
 from diastrata.scoring.centroids import CAPS
+from diastrata.scoring.uncertainty import THRESHOLD
 from diastrata.scoring.variation import RETEST_CV
 from diastrata.studies.clustering import words
 from diastrata.studies.clustering.labelling import OUTLIER_SDS
@@ -62,7 +63,8 @@ def _published(labelling: Described) -> str:
     sentences = [
         "Subtypes were assigned by the sex-specific centroids of the All New Diabetics in Scania (ANDIS) "
         f"cohort{cite(references.AHLQVIST)}, which are defined on age at diagnosis, BMI, HbA1c, and HOMA2-B and "
-        f"HOMA2-IR from C-peptide{cite(references.LEVY)}."
+        f"HOMA2-IR from C-peptide{cite(references.LEVY)}. The means and SDs that scale these variables are "
+        "unpublished, and were rebuilt for both sexes together from that paper's table of clusters."
     ]
     by_insulin, variation = labelling.profiled_hormone == "insulin", f"{RETEST_CV['hba1c']:.1%} for HbA1c"
     glucose = f"{RETEST_CV['glucose']:.0%} for glucose{cite(MOOY)}"
@@ -82,7 +84,8 @@ def _published(labelling: Described) -> str:
         )
     sentences.append(
         "Probabilities allow for the day-to-day variation of blood tests, such as a coefficient of variation of "
-        f"{variation}, and each person was given their likeliest subtype."
+        f"{variation}, and each person was given their likeliest subtype. They were also called undecidable if "
+        f"its probability was under {THRESHOLD}, or a measured value was far outside its usual range."
     )
     return " ".join(sentences)
 

@@ -31,11 +31,12 @@ def section(results: Results) -> Section | None:
             "Each cluster's stability over bootstraps, with its 95% range.",
             pd.concat(map(_jaccards, clustered)),
             note="A mean above 0.75 is usually called stable, but k-means divides a single cloud of people just as "
-            "stably. Only a value above that of the nearest cluster in cluster-free data is evidence of a group.",
+            "stably. Only a mean above the whole range of its counterpart in cluster-free data is evidence of a group.",
         ),
         Chart(
             "Silhouette for each number of clusters, beside that of cluster-free data with the same margins and rank "
-            "correlations (mean and 95% range). Only a gap between the two is evidence of clusters.",
+            "correlations (mean and 95% range). Clusters are called separate groups only if the gap between the two "
+            f"exceeds {CLEARLY_APART}.",
             _evidence_for_k(clustered),
         ),
         Grid(
@@ -69,7 +70,8 @@ def _finding(labelling: Described) -> str:
         f"so its clusters are {verdict}."
     )
     if set(JACCARDS) <= set(jaccards.index):
-        text += f" Their mean Jaccard stability is {jaccards['bootstrap']:.2f}, against {jaccards['cluster_free']:.2f}."
+        real, null = jaccards["bootstrap"], jaccards["cluster_free"]
+        text += f" Their mean Jaccard stability is {real:.2f}, against {null:.2f} in cluster-free data."
     return text
 
 
@@ -82,7 +84,7 @@ def _jaccards(labelling: Described) -> pd.DataFrame:
     table = (
         table.fillna(disclosure.WITHHELD)
         .rename(columns=JACCARDS)
-        .rename_axis(["People", "Cluster"])
+        .rename_axis(["Among", "Cluster"])
         .reset_index()
     )
     table.insert(0, "Labelling", labelling.title)
@@ -110,6 +112,6 @@ def _indices(labelling: Described) -> pd.DataFrame:
     titles, rows = INDICES | {"all_named": "All four reproduced"}, labelling.estimates
     whole = rows[(rows["model"] == "kmeans") & rows["subgroup"].isna()]
     table = whole.pivot(index="features", columns="metric", values="estimate").reindex(columns=titles)
-    table = table.map(number).rename(columns=titles).rename_axis("People").reset_index()
+    table = table.map(number).rename(columns=titles).rename_axis("Among").reset_index()
     table.insert(0, "Labelling", labelling.title)
     return table

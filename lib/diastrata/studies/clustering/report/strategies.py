@@ -3,7 +3,8 @@
 import pandas as pd
 
 from diastrata.clinical.subtypes import FIVE, RECENT_YEARS, SUBTYPES
-from diastrata.report import disclosure
+from diastrata.report import disclosure, references
+from diastrata.report.citations import cite
 from diastrata.report.parts import Chart, Grid, Section, counted, number
 from diastrata.report.results import Results
 from diastrata.studies.clustering.report.box_plots import BOXES, box_plots
@@ -13,7 +14,7 @@ from diastrata.studies.clustering.tables import SUBTYPE_PROFILES
 
 STAGES = {
     "D2": f"First stage (diagnosed within {RECENT_YEARS} years)",
-    "D1": "Second stage (everyone with C-peptide)",
+    "D1": "Second stage (everyone with both hormones)",
 }
 AGREEMENT = {"ari": "ARI", "ami": "AMI", "fowlkes_mallows": "Fowlkes-Mallows"}
 
@@ -43,8 +44,9 @@ def section(results: Results) -> Section | None:
         f"runs from {pairs['estimate'].min():.2f} to {pairs['estimate'].max():.2f}."
     )
     methods = (
-        "We compared the clustering strategies of Ordoñez-Guillen et al. (2023), whose de novo clusterings are the "
-        f"consensus of {results.used['cluster']['consensus_runs']} k-means runs, with Ward's method and DBSCAN."
+        f"We compared the clustering strategies of Ordoñez-Guillen et al.{cite(references.ORDONEZ_GUILLEN)}, whose de "
+        f"novo clusterings are the consensus of {results.used['cluster']['consensus_runs']} k-means runs, with "
+        "Ward's method and DBSCAN."
     )
     return Section("Clustering strategies", finding, parts, methods, software=("scikit-learn",))
 

@@ -26,7 +26,7 @@ from diastrata.studies.cohort.imputation import TARGETS
 
 IMPUTERS = {"boosted": "XGBoost", "six_stages": "six stages of four regressors"}
 DEFINITIONS = {
-    "diagnosis": "a recorded diagnosis",
+    "diagnosis": "a known diagnosis",
     **THRESHOLDS_IN_WORDS,
     "imputed hba1c": f"an imputed {THRESHOLDS_IN_WORDS['hba1c']}",
 }
@@ -132,7 +132,10 @@ def _population(flow: pd.DataFrame, criteria: pd.DataFrame | None) -> str:
         return f"We studied people aged {aged} whom the source lists as having diabetes."
     definitions = [text for criterion, text in DEFINITIONS.items() if criterion in met]
     any_of = "any of " if len(definitions) > 1 else ""
-    return f"We studied people aged {aged} who had diabetes, defined by {any_of}{listed(definitions)}."
+    text = f"We studied people aged {aged} who had diabetes, defined by {any_of}{listed(definitions)}."
+    if flow["survey"].isin(CLINICS).all():
+        return text
+    return f"{text} In survey data, diagnosis and treatment were self-reported."
 
 
 def _exclusions(flow: pd.DataFrame, steps: pd.DataFrame | None) -> Iterator[str]:
@@ -144,7 +147,7 @@ def _exclusions(flow: pd.DataFrame, steps: pd.DataFrame | None) -> Iterator[str]
         "c_peptide": f"C-peptide of {NO_C_PEPTIDE} nmol/L or less",
         "on_insulin": f"diagnosis before age {TYPE_1_ONSET} with insulin as the only treatment",
     }
-    shown_by = " or ".join(sign for name, sign in signs.items() if name in recorded)
+    shown_by = ", or ".join(sign for name, sign in signs.items() if name in recorded)
     groups = {
         "Not pregnant": "pregnant women",
         "Not likely type 1": "people unlikely to have type 2 diabetes"
@@ -186,8 +189,9 @@ def _imputation(done: Steps, used: dict) -> Iterator[str]:
     ]
     if filled:
         yield (
-            f"Missing values were imputed once, by {IMPUTERS[used['imputation']]}, and flagged, so that an analysis "
-            f"of measured values could leave them out. Among the eligible, this filled {listed(filled)} people."
+            f"Missing values were imputed once, by {IMPUTERS[used['imputation']]}, and flagged. Among the "
+            f"eligible, this filled {listed(filled)} people. The analyses left imputed values out, except where a "
+            "definition or a labelling is said to include them."
         )
 
 

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from diastrata.estimators.catalogue import MODELS, SELECTORS
+from diastrata.report import references
+from diastrata.report.citations import cite
 from diastrata.report.parts import PALETTE, Chart, Grid, Section, number, p_value, panels, with_interval
 from diastrata.report.results import Results
 from diastrata.studies.detection.comparison import (
@@ -44,6 +46,18 @@ STATISTICS = {
     "p95": "95th centile",
 }
 BEST_PAIRS = 8
+ABBREVIATIONS = {
+    "bglm": "Bayesian logistic regression",
+    "gamboost": "boosted additive model",
+    "gamloess": "additive model by loess",
+    "gbm": "gradient boosting",
+    "glm": "logistic regression",
+    "nb": "naive Bayes",
+    "plr": "ridge logistic regression",
+    "pmr": "logistic regression with weight decay",
+    "rlr": "L1 or L2 logistic regression",
+    "sdwd": "sparse distance-weighted discrimination",
+}
 
 
 def section(results: Results) -> Section | None:
@@ -53,6 +67,10 @@ def section(results: Results) -> Section | None:
     used, estimates = results.used["compare"], results.metrics("compare")
     order = {name: place for place, name in enumerate([*used["selectors"], *used["classifiers"]])}
     folds = folds.sort_values(["selector", "classifier"], key=lambda names: names.map(order))
+    spelt = [
+        f"{LABELS[name]}, {text}." for name, text in ABBREVIATIONS.items() if name in used["classifiers"]
+    ]
+    note = " ".join(["Accuracy, kappa, sensitivity and specificity are at a probability of 0.5.", *spelt])
     parts: list[Grid | Chart | str] = []
     findings: list[str] = []
     for dataset in sorted(set(folds["dataset"]), reverse=True):
@@ -66,7 +84,9 @@ def section(results: Results) -> Section | None:
         if folded:
             parts.append(findings[-1])
         parts.append(
-            Grid(f"The best pairs by mean AUROC over folds, with its 95% interval: {name}.", best, folded)
+            Grid(
+                f"The best pairs by mean AUROC over folds, with its 95% interval: {name}.", best, folded, note
+            )
         )
         parts += [*_charts(name, own, folded), *_ranks(name, rank, folded), *_details(name, own, described)]
     software = ["scikit-learn", "xgboost"] if "xgboost" in used["classifiers"] else ["scikit-learn"]
@@ -229,8 +249,8 @@ def _methods(used: Mapping[str, Any], ranks: pd.DataFrame, features: pd.DataFram
         else "Features were selected on all rows, and classifiers tuned on the folds that give the score"
     )
     text = (
-        f"Following Howlader et al., {len(used['classifiers'])} classifiers were compared on "
-        f"{len(used['selectors'])} feature subsets by stratified {used['folds']}-fold cross-validation, with "
+        f"Following Howlader et al.{cite(references.HOWLADER)}, {len(used['classifiers'])} classifiers were compared "
+        f"on {len(used['selectors'])} feature subsets by stratified {used['folds']}-fold cross-validation, with "
         f"diabetes as the positive class. {common.preparation(used, features)} {where}; tuning was by "
         f"{used['tune_by'].replace('_', ' ')}. Intervals are Nadeau and Bengio's corrected t."
     )

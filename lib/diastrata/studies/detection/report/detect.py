@@ -8,7 +8,8 @@ import pandas as pd
 
 from diastrata.clinical.criteria import THRESHOLDS_IN_WORDS
 from diastrata.estimators.vote import CONTROLS_PER_CASE
-from diastrata.report import disclosure
+from diastrata.report import disclosure, references
+from diastrata.report.citations import cite
 from diastrata.report.parts import Chart, Grid, Section, listed, number, p_value, panels, survey_name
 from diastrata.report.results import Results
 from diastrata.studies.detection.features import FALLBACKS, KNOTS
@@ -187,7 +188,7 @@ def _methods(settings: Mapping[str, Any], judged: pd.DataFrame, described: pd.Da
     )
     validations = [text for name, text in VALIDATIONS.items() if judged["validation"].eq(name).any()]
     sentences = [
-        "Detection followed Morgan-Benita et al.",
+        f"Detection followed Morgan-Benita et al.{cite(references.MORGAN_BENITA)}.",
         *_reference_standards(judged),
         common.preparation(settings, described),
         f"{penalty}, tuned by {settings['selection_folds']}-fold cross-validation on {rows}, selected features for "

@@ -126,7 +126,7 @@ def _against_ada(rows: pd.DataFrame) -> str:
     elif vote["gain"] < USEFUL_GAIN:
         verdict = f"the vote is better, but by less than {USEFUL_GAIN}"
     else:
-        verdict = f"the vote is better, by an estimated {USEFUL_GAIN} or more"
+        verdict = "the vote is better"
     missing = _missing_items(ada)
     score = (
         f"The ADA risk score, with {len(ADA_ITEMS) - len(missing)} of its 7 items,"

@@ -41,7 +41,7 @@ def charts(points: pd.DataFrame, winner: str) -> Iterator[Chart | Grid]:
             "Importance": boruta["y"].map(lambda value: number(value, 3)),
             "Verdict": boruta["series"],
         }
-        yield Grid("Boruta's selection for RF15", pd.DataFrame(verdicts), folded=True)
+        yield Grid("Boruta's selection for RF15.", pd.DataFrame(verdicts), folded=True)
     if "proximity" in of:
         yield _proximity(of["proximity"])
 

@@ -102,6 +102,8 @@ def _main_tables(estimates: pd.DataFrame, ours: pd.DataFrame, title: str) -> Ite
     yield Grid(
         f"{title}: accuracy, and the share of each subtype that its conformal sets cover, in %.",
         table.join(coverage.reindex(columns=SUBTYPES), on=coverage.index.names).fillna("–"),
+        note="In cross-validation and the hold-out, the labels are a function of the measured values, so accuracy "
+        "with the hormone measured says nothing of new people.",
     )
 
 
@@ -138,6 +140,11 @@ def _methods(estimates: pd.DataFrame, used: dict, is_afresh: bool) -> str:
         f"To subtype people without insulin or C-peptide, we judged these models: {judged}. They were tested "
         f"by {used['repeats']} × {used['folds']}-fold cross-validation against the fixed {labellings} labels."
     ]
+    if "integrated" in models:
+        sentences.append(
+            "The integrated rule averages the labelling's nearest-centroid rule over a multivariate normal model "
+            "of each person's missing values."
+        )
     if any(name.startswith("rf") for name in models):
         steps = ["forest-regression imputation of the hormone"]
         if used.get("gaps") == "mice":
@@ -146,8 +153,11 @@ def _methods(estimates: pd.DataFrame, used: dict, is_afresh: bool) -> str:
             steps.append("Boruta selection")
         if used["tune"]:
             steps.append("out-of-bag tuning")
-        forests = f"Random forests{cite(references.BREIMAN)} had {used['trees']} trees"
-        sentences.append(f"{forests}, with {listed(steps)} inside each fold.")
+        sentences.append(
+            f"The random forests{cite(references.BREIMAN)} followed Tanabe et al.{cite(references.TANABE)}, and are "
+            f"named for their number of variables. They had {used['trees']} trees, with {listed(steps)} inside "
+            "each fold."
+        )
     sentences.append(
         f"A probability under {used['undecidable_below']} was undecidable, and class-conditional conformal sets aimed "
         f"at {used['coverage']:.0%} coverage."
@@ -171,7 +181,8 @@ def _finding(ours: pd.DataFrame, main: str, winner: str) -> str:
     return (
         f"With the hormone hidden, the chosen model ({LABELS[winner]}) gives {whole['accuracy']:.1%} "
         f"of people the subtype that they have in the {words.title(main)} labelling{versus}. {recall.idxmin()} is "
-        f"the hardest to recognise ({recall.min():.0%}), and {whole['undecidable']:.0%} are undecidable."
+        f"the hardest to recognise, with a recall of {recall.min():.0%}, and {whole['undecidable']:.0%} of all "
+        "people are undecidable."
     )
 
 

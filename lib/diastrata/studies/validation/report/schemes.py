@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from diastrata.clinical.dictionary import VARIABLES
+from diastrata.clinical.subtypes import in_order
 from diastrata.estimators.catalogue import MODELS
-from diastrata.report import disclosure
+from diastrata.report import disclosure, references
+from diastrata.report.citations import cite
 from diastrata.report.parts import (
     Chart,
     Grid,
@@ -35,10 +36,7 @@ PER_CLASS = {
     "f1": "F1",
     "auroc": "AUC",
 }
-CAVEAT = (
-    "The labels are themselves a function of the clustered variables, so a scheme with those recovers them almost "
-    "perfectly. That shows the classifiers work; it is no evidence that the subtypes are real."
-)
+CAVEAT = "The labels follow from the clustered variables, so high accuracy is no evidence that the subtypes are real."
 
 
 def section(results: Results) -> Section | None:
@@ -51,10 +49,9 @@ def section(results: Results) -> Section | None:
         summary.groupby("dataset")["people"].max().sort_values(ascending=False, kind="stable").index
     )
     inputs = {
-        scheme: listed([VARIABLES[name].label for name in SCHEMES[scheme]]) for scheme in summary["features"]
+        scheme: capitalised(listed([*map(words.variable, SCHEMES[scheme])])) for scheme in summary["features"]
     }
     parts: list[Grid | Chart | str] = [
-        CAVEAT,
         Grid("The input schemes.", pd.DataFrame(sorted(inputs.items()), columns=["Scheme", "Variables"])),
     ]
     findings = []
@@ -71,13 +68,14 @@ def section(results: Results) -> Section | None:
     )
     tuning = ", with parameters from a grid search" if used["grid_search"] else ""
     methods = (
-        f"For each scheme we fitted linear, polynomial and RBF SVMs, KNN with seven values of K, a multilayer "
+        f"The input schemes are those of Ordoñez-Guillen et al.{cite(references.ORDONEZ_GUILLEN)}, with a baseline. "
+        "For each scheme we fitted linear, polynomial and RBF SVMs, KNN with seven values of K, a multilayer "
         f"perceptron (MLP) and a self-normalising network (SNNN) on {used['bootstraps']:,} bootstraps"
         f"{tuning}, and report the {used['summary']} out-of-bag "
         f"result with its 2.5th and 97.5th percentiles. Each scheme's best model then had stratified "
         f"{used['folds']}-fold cross-validation, with Nadeau and Bengio's corrected intervals."
     )
-    return Section("Classifiers", " ".join(findings), parts, methods, software=("scikit-learn",))
+    return Section("Classifiers", " ".join([*findings, CAVEAT]), parts, methods, software=("scikit-learn",))
 
 
 def label(model: str) -> str:
@@ -113,7 +111,7 @@ def _finding(name: str, best: pd.DataFrame, estimates: pd.DataFrame) -> str:
     if len(schemes):
         results.append(f"{schemes.max():.1%} with the best scheme ({schemes.idxmax()})")
     if len(schemes) > 1:
-        results.append(f"{schemes.mean():.1%} on average")
+        results.append(f"{schemes.mean():.1%} on average over the schemes")
     if BASELINE in accuracy:
         results.append(f"{accuracy[BASELINE]:.1%} from age at diagnosis, BMI and HbA1c alone")
     return f"On the {name} labelling, out-of-bag accuracy is {listed(results)}."
@@ -198,12 +196,10 @@ def _every_model_per_class(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _spread(rows: pd.DataFrame, index: dict[str, str], titles: dict[str, str]) -> pd.DataFrame:
-    table = rows.assign(text=with_interval(rows, 1, True)).pivot(
-        index=list(index), columns="metric", values="text"
-    )
-    return (
-        table[[metric for metric in titles if metric in table]].reset_index().rename(columns=index | titles)
-    )
+    subtypes = pd.Categorical(rows["subgroup"], in_order(rows["subgroup"].dropna()))
+    cells = rows.assign(subgroup=subtypes, text=with_interval(rows, 1, True))
+    table = cells.pivot(index=list(index), columns="metric", values="text").sort_index()
+    return table.filter(list(titles)).reset_index().rename(columns=index | titles)
 
 
 def _confusions(best: pd.DataFrame, column: str) -> Figure:

@@ -29,7 +29,8 @@ def section(results: Results) -> Section | None:
         )
         total, ties = agreeing.sum(), own.loc[own["metric"] == "ties", "estimate"].sum()
         findings.append(
-            f"Five models of the {name} labelling classified {disclosure.count(total)} people who have no C-peptide. "
+            f"Five models of the {name} labelling classified {disclosure.count(total)} people who have no "
+            "C-peptide, but all of those models' inputs. "
             f"At least four agreed on {disclosure.count_and_share(agreeing[agreeing.index >= '4'].sum(), total)}, "
             f"and {disclosure.count_and_share(ties, total)} were ties."
         )
