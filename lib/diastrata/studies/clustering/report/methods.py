@@ -64,7 +64,7 @@ def _published(labelling: Described) -> str:
         "Subtypes were assigned by the sex-specific centroids of the All New Diabetics in Scania (ANDIS) "
         f"cohort{cite(references.AHLQVIST)}, which are defined on age at diagnosis, BMI, HbA1c, and HOMA2-B and "
         f"HOMA2-IR from C-peptide{cite(references.LEVY)}. The means and SDs that scale these variables are "
-        "unpublished, and were rebuilt for both sexes together from that paper's table of clusters."
+        "unpublished, and were rebuilt for both sexes together from ANDIS's table of clusters."
     ]
     by_insulin, variation = labelling.profiled_hormone == "insulin", f"{RETEST_CV['hba1c']:.1%} for HbA1c"
     glucose = f"{RETEST_CV['glucose']:.0%} for glucose{cite(MOOY)}"
