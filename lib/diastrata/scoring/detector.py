@@ -164,13 +164,14 @@ class DetectionModel:
         scored = pd.DataFrame(
             {
                 "p_diabetes": p["vote"],
-                "votes": votes,
+                "votes": votes.astype(float),
                 "screen_positive": pd.Series(votes >= 2, dtype=object),
                 "inferred": np.where(inferred == "", None, inferred),
                 "feature_set": self.feature_set,
             }
         )
-        return scored[pd.isna(reason)].reindex(read.index).assign(reason=reason)
+        scored.loc[pd.notna(reason)] = None
+        return scored.assign(reason=reason)
 
     def _out_of_range(self, read: pd.DataFrame) -> Flags:
         refusals = {}

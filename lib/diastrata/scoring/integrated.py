@@ -90,7 +90,7 @@ class IntegratedRule:
         """Each subtype's probability, in the order of the rule's names."""
         people = with_homa2(with_hormones(people), self.hormone)
         five, terms = numbers(people, self.rule.columns), _terms(people, self.hormone)
-        values = np.array([terms[name] for name in self.terms]).T
+        values = np.ascontiguousarray(np.array([terms[name] for name in self.terms]).T)
         male = values[:, SEX].copy()
         unknown = np.flatnonzero(np.isnan(male))
         for gaps, rows in patterns(np.isnan(values[unknown])):
@@ -98,8 +98,9 @@ class IntegratedRule:
         probabilities = np.zeros((len(people), len(self.rule.names)))
         for sex, weight in enumerate((1 - male, male)):
             values[:, SEX] = sex
-            rows = weight > 0
-            probabilities[rows] += weight[rows, None] * self._shares(five[rows], values[rows], sex)
+            rows = np.flatnonzero(weight > 0)
+            shares = self._shares(five.take(rows, axis=0), values.take(rows, axis=0), sex)
+            probabilities[rows] += weight[rows, None] * shares
         return probabilities
 
     @cached_property
@@ -110,7 +111,7 @@ class IntegratedRule:
         expected, factor = self._spread(values)
         counts = np.empty((len(five), len(self.rule.names)))
         for _, rows in patterns(np.isnan(five[:, :2])):
-            counts[rows] = self._lattices[sex].counts(five[rows], expected[rows], factor[rows])
+            counts[rows] = self._lattices[sex].counts(*(a.take(rows, axis=0) for a in (five, expected, factor)))
         complete = ~np.isnan(five).any(axis=1)
         nearest = self.rule.nearest(five[complete], np.full(complete.sum(), sex))
         counts[complete] = _led_by(counts[complete], nearest)
@@ -118,19 +119,34 @@ class IntegratedRule:
 
     def _spread(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's integrated terms: their mean, and the Cholesky factor of their covariance."""
-        expected, factor = np.empty((len(values), TERMS)), np.empty((len(values), TERMS, TERMS), np.float32)
-        retest = np.zeros(TERMS)
-        retest[[HORMONE, GLUCOSE, HBA1C]] = self.retest
-        for gaps, rows in patterns(np.isnan(values)):
-            filled, residual = self.joint.given(values[rows], gaps)
-            variances = (retest * ~gaps[:TERMS]) ** 2 + 1e-12
-            expected[rows] = filled[:, :TERMS]
-            factor[rows] = np.linalg.cholesky(residual[:TERMS, :TERMS] + np.diag(variances))
+        shift, factor = np.empty((len(values), TERMS)), np.empty((len(values), TERMS, TERMS), np.float32)
+        unknown = np.isnan(values)
+        centred = np.where(unknown, 0, values - self.joint.mean)
+        for gaps, rows in patterns(unknown):
+            slopes, factor[rows] = self._regression(gaps)
+            shift[rows] = centred.take(rows, axis=0) @ slopes
+        expected = np.where(unknown[:, :TERMS], self.joint.mean[:TERMS] + shift, values[:, :TERMS])
         # A coefficient of variation is of the hormone itself, and the term is of the hormone plus an offset.
         factor[:, HORMONE, HORMONE] *= np.nan_to_num(
             1 - OFFSETS[self.hormone] / np.exp(values[:, HORMONE]), nan=1
         )
         return expected, factor
+
+    def _regression(self, gaps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For one pattern of gaps: the integrated terms' slopes on each term, and the factor of what is left."""
+        if (pattern := gaps.tobytes()) not in self._regressions:
+            unit_steps = self.joint.mean + np.eye(len(gaps))
+            filled, residual = self.joint.given(unit_steps, gaps)
+            retest = np.zeros(TERMS)
+            retest[[HORMONE, GLUCOSE, HBA1C]] = self.retest
+            variances = (retest * ~gaps[:TERMS]) ** 2 + 1e-12
+            factor = np.linalg.cholesky(residual[:TERMS, :TERMS] + np.diag(variances))
+            self._regressions[pattern] = (filled - self.joint.mean)[:, :TERMS], factor
+        return self._regressions[pattern]
+
+    @cached_property
+    def _regressions(self) -> dict[bytes, tuple[np.ndarray, np.ndarray]]:
+        return {}
 
     def to_dict(self) -> dict[str, Any]:
         rule = self.rule

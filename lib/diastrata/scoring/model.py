@@ -51,7 +51,8 @@ class Model(Protocol):
     def outputs(self) -> Mapping[str, str]:
         """Each column's Spark type. A model with a `reason` column checks `needs` itself."""
 
-    def predict(self, people: pd.DataFrame, rules: Rules) -> pd.DataFrame: ...
+    def predict(self, people: pd.DataFrame, rules: Rules) -> pd.DataFrame:
+        """The `outputs`, with NaN for a gap in numbers and None for one in any other column."""
 
     def to_dict(self) -> dict[str, Any]: ...
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from threadpoolctl import threadpool_limits
 
 from diastrata.clinical.measured import first_true
 from diastrata.clinical.settings import Rules
@@ -133,7 +134,8 @@ class Scorer:
             for name, column in _scored(people, self.loaded, self.rules).items():
                 added[name][rows] = column
 
-        with ThreadPoolExecutor(min(pa.cpu_count(), 4)) as pool:
+        # BLAS's own threads would only spin beside ours.
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(min(pa.cpu_count(), 4)) as pool:
             list(pool.map(score, range(0, len(cells), BATCH)))
         return pd.DataFrame(added, copy=False)
 
@@ -181,10 +183,7 @@ def _scored(read: People, loaded: Loaded, rules: Rules) -> dict[str, np.ndarray]
     if sound.any():
         predicted = model.predict(people if sound.all() else people[sound], rules)
         for name in added.keys() & set(predicted):
-            kind = added[name].dtype
-            added[name][sound] = predicted[name].to_numpy(
-                kind, na_value=None if kind == np.dtype(object) else np.nan
-            )
+            added[name][sound] = predicted[name].to_numpy()
     if "inferred" in added and (rows := pd.notna(read.remarks) & sound).any():
         inferred, remarks = added["inferred"][rows], read.remarks[rows]
         both = pd.notna(inferred)
