@@ -12,7 +12,7 @@ from diastrata.sources.table import answers, dates
 from diastrata.sources.table.drugs import drug_use
 from diastrata.sources.table.headers import LAST, Header, understand
 from diastrata.sources.table.interpreting import MOST_CODES, word_counts
-from diastrata.sources.table.numbers import as_text, to_numbers
+from diastrata.sources.table.numbers import as_text, is_filled, to_numbers
 from diastrata.sources.table.reading import AGE_AND_SEX, PRESSURES
 from diastrata.sources.table.status import CASES, names_types, possible_status_key
 from diastrata.sources.table.treatment import DrugColumn, drug_column
@@ -64,6 +64,8 @@ def by_contents(column: str, header: Header, cells: pd.Series) -> Contents:
         return Contents(replace(header, variable="diabetes_duration", certain=False))
     if name and header.certain and name not in _LOOSELY_NAMED and name != "medications":
         return Contents(header)
+    if not (name or header.concepts or header.unit in ("months", "weeks")) and _holds_fractions(cells):
+        return Contents(header)  # as most of a wide table's columns do, whose words need no reading
     words = word_counts(cells if name in _LOOSELY_NAMED or header.concepts else cells.head(_WORDS_SEEN))
     answered = set(words.index) - answers.NO_ANSWER
     return (
@@ -84,6 +86,13 @@ def _may_date_visits(header: Header) -> bool:
     is_a_year = not concepts and header.unit == "years"
     is_named = concepts in ({"date", "hba1c"}, {"visit"}, {"time"}) and not header.unit
     return header.certain and header.visit is None and (is_a_year or is_named)
+
+
+def _holds_fractions(cells: pd.Series) -> bool:
+    """Whether there are only numbers, and not all are whole."""
+    top = cells.head(_WORDS_SEEN)
+    values = to_numbers(top, ".").to_numpy()
+    return bool((values % 1 > 0).any()) and not is_filled(top[np.isnan(values)]).any()
 
 
 def _holds_other_words(cells: pd.Series) -> bool:

@@ -43,13 +43,14 @@ _DECLARATION = '<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n'
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _DAY_ZERO = datetime.datetime(1899, 12, 30)
 EMPTY = "<c/>"
+EXACT = 10**15  # a spreadsheet keeps fifteen digits
 
 
 def cell(value: Any) -> str:
     """Text is always marked as text, so none is run as a formula. A number of over 15 digits is text too."""
     if isinstance(value, bool | np.bool_):
         return f'<c t="b"><v>{int(value)}</v></c>'
-    is_exact = isinstance(value, int | np.integer) and abs(int(value)) < 10**15
+    is_exact = isinstance(value, int | np.integer) and abs(int(value)) < EXACT
     if is_exact or (isinstance(value, float | np.floating | Decimal) and math.isfinite(value)):
         return f"<c><v>{value}</v></c>"
     if isinstance(value, datetime.date) and not getattr(value, "tzinfo", None) and value.year > 1900:

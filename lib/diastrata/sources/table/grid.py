@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from diastrata.errors import InputError
 from diastrata.sources.table.headers import understand
-from diastrata.sources.table.numbers import as_text, to_numbers
+from diastrata.sources.table.numbers import arrow_text, as_text, to_numbers
 from diastrata.sources.table.words import unit_in
 
 TOP = 100  # the rows that decide the separator and the header
@@ -34,7 +33,7 @@ def numeric_cells(grid: pd.DataFrame) -> pd.DataFrame:
 
 def _filled(cells: pd.Series) -> np.ndarray:
     """Not by `cells.str`, whose cycle of references would keep the whole file in memory after its use."""
-    text = pa.array(cells.astype("string[pyarrow]") if cells.dtype == object else cells)
+    text = arrow_text(cells)
     return np.asarray(pc.not_equal(pc.utf8_trim_whitespace(text), "").fill_null(False))
 
 
@@ -181,12 +180,12 @@ def _first_row(grid: pd.DataFrame, filled: pd.DataFrame) -> tuple[int, bool]:
 
 def _names(header: list[Any]) -> list[str]:
     """Distinct names: a blank becomes column_3, and a second `age` becomes age.1."""
-    names: list[str] = []
+    names: dict[str, None] = {}
+    repeats: Counter[str] = Counter()
     for place, cell in enumerate(header, 1):
         stem = name = " ".join(str("" if cell is None else cell).split()) or f"column_{place}"
-        repeat = 0
         while name in names:
-            repeat += 1
-            name = f"{stem}.{repeat}"
-        names.append(name)
-    return names
+            repeats[stem] += 1
+            name = f"{stem}.{repeats[stem]}"
+        names[name] = None
+    return list(names)

@@ -50,10 +50,9 @@ def interpret(name: str, entry: Entry, header: Header, cells: pd.DataFrame, evid
 def word_counts(cells: pd.Series) -> pd.Series:
     """How many cells have each plain word."""
     positions, text = distinct_text(cells)
-    counts = pd.Series(
-        np.bincount(positions % len(text), minlength=len(text)) if len(text) else [], dtype=int
-    )
-    return counts.groupby(text.dropna().map(plain), sort=False).sum()
+    counts = np.bincount(positions % max(len(text), 1), minlength=len(text))[text.notna().to_numpy()]
+    alike, words = pd.factorize(np.array([*map(plain, text.dropna().to_numpy())], object))
+    return pd.Series(np.bincount(alike, counts, len(words)), words, int)
 
 
 def _as_dates(reading: Reading, column: pd.Series, of_table: bool | None) -> Reading:

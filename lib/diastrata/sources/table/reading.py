@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from diastrata.clinical.variable import Variable
 from diastrata.sources.table import answers, dates, units
@@ -14,6 +13,7 @@ from diastrata.sources.table.mapping import Entry
 from diastrata.sources.table.numbers import (
     MISSING,
     all_numbers,
+    arrow_text,
     distinct_text,
     is_filled,
     number,
@@ -114,7 +114,7 @@ class Reading:
             garbled, coded = np.zeros((2, len(values)), bool)
         else:
             positions, distinct = pd.factorize(column)
-            text = pa.array(distinct.astype("string[pyarrow]") if distinct.dtype.kind != "U" else distinct)
+            text = arrow_text(distinct)
             values = np.append(plain_numbers(text, self.mark), np.nan)  # the last is for position -1, a null
             (garbled, coded), named = np.zeros((2, len(values)), bool), np.full(len(values), None)
             odd = np.flatnonzero(np.isnan(values[:-1]))

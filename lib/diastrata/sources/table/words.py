@@ -38,11 +38,13 @@ UNITS = {
     "days": r"days?|dias|jours|tagen?",
 }
 UNIT = re.compile("|".join(f"(?<![a-z])({pattern})(?![a-z])" for pattern in UNITS.values()) + "|%")
+_PLAIN_NUMBER = re.compile(r"-?[0-9]+(?:[.,]0*[1-9][0-9]*)?")  # most of a table's distinct cells
 
 
 def plain(text: object) -> str:
     """Lower case without accents, and 1.0 as 1, so that headers and codes compare as people mean them."""
-    return _plain(str(text))
+    text = str(text)
+    return text if _PLAIN_NUMBER.fullmatch(text) else _plain(text)
 
 
 @lru_cache(maxsize=4096)

@@ -1,8 +1,9 @@
 """Write a scored table as CSV, TSV, Excel or Parquet. Text stays text when a spreadsheet opens it."""
 
 import re
+from collections import deque
 from collections.abc import Callable, Collection, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import PurePosixPath
 from typing import Any, BinaryIO
 
@@ -14,17 +15,17 @@ import pyarrow.compute as pc
 from diastrata import files
 from diastrata.errors import InputError
 from diastrata.sources.table import excel
-from diastrata.sources.table.numbers import TEXT, decimal_mark, distinct_text, is_written, typed
+from diastrata.sources.table.numbers import TEXT, all_match, arrow_text, decimal_mark, is_written, typed
 
 FORMATS = (".csv", ".tsv", ".xlsx", ".parquet")
 EXCEL_ROWS = 2**20 - 1
-BATCH = 100_000
+BATCH, FEWEST_ROWS = 1_000_000, 1000  # the cells that are spelt at once, and the rows, however wide
 DECIMALS = 6  # of the numbers that we add, in a text file or a workbook
 # What a spreadsheet would run. A negative number, a dash or a telephone number is left as it is.
 _FORMULA = re.compile(
     r"\s*(?:[=@].|[+-](?![\d.,]+e[+-]?\d+$)(?=.*[^\d\s.,()/+-]))", re.IGNORECASE | re.DOTALL
 )
-_SAME_AS_A_NUMBER = r"0|-?(?:[1-9]\d{0,10}|(?:0|[1-9]\d{0,8})\.\d{0,15}[1-9])"
+_SAME_AS_A_NUMBER = r"|0|-?(?:[1-9]\d{0,10}|(?:0|[1-9]\d{0,8})\.\d{0,15}[1-9])"
 
 
 def format_of(path: str) -> str:
@@ -71,11 +72,11 @@ def _with_numbers(table: pd.DataFrame, own: int, measured: Collection[str]) -> p
     for name, cells in table.iloc[:, :own].items():
         if not is_written(cells):
             continue
-        text = distinct_text(cells)[1].dropna()
-        if name in measured or text.str.fullmatch(_SAME_AS_A_NUMBER).all():
+        text = arrow_text(cells)
+        if name in measured or all_match(text, _SAME_AS_A_NUMBER):
             values = typed(cells, mark if name in measured else ".")
             # A word such as "n/a" is one of the user's cells too.
-            if values.dtype.kind in "if" and 0 < values.count() == (cells.fillna("") != "").sum():
+            if values.dtype.kind in "if" and 0 < values.count() == pc.sum(pc.not_equal(text, "")).as_py():
                 numeric[name] = values
     return pd.DataFrame(dict(table.items()) | numeric, copy=False)
 
@@ -88,25 +89,36 @@ def inert(cell: Any) -> Any:
 def _delimited(table: pd.DataFrame, own: int, file: BinaryIO, separator: str) -> None:
     """Arrow's own writer would put quotation marks around every cell of text."""
 
-    def lines(start: int) -> pa.Buffer:
-        columns = [cells for _, cells in table.iloc[start : start + BATCH].items()]
+    def lines(columns: list[pd.Series]) -> pa.Buffer:
         fields = [_fields(cells, separator, rounded=place >= own) for place, cells in enumerate(columns)]
         fields[-1] = pc.binary_join_element_wise(fields[-1], "\r\n", "", null_handling="replace")
         return _joined(fields, separator)
 
     file.write(f"{separator.join(_field(name, separator) for name in table.columns)}\r\n".encode())
+    for text in _by_batch(lines, table):
+        file.write(text)
+
+
+def _by_batch(spell: Callable[[list[pd.Series]], pa.Buffer], table: pd.DataFrame) -> Iterator[pa.Buffer]:
+    """The bytes of each batch of rows, in order. Only a few batches run ahead of the one that is written."""
+    columns, rows = [cells for _, cells in table.items()], max(BATCH // table.shape[1], FEWEST_ROWS)
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        for text in pool.map(lines, range(0, len(table), BATCH)):
-            file.write(text)
+        ahead: deque[Future[pa.Buffer]] = deque()
+        for start in range(0, len(table), rows):
+            ahead.append(pool.submit(spell, [cells.iloc[start : start + rows] for cells in columns]))
+            if len(ahead) > pa.cpu_count():
+                yield ahead.popleft().result()
+        yield from (batch.result() for batch in ahead)
 
 
 def _fields(cells: pd.Series, separator: str, rounded: bool) -> pa.Array:
     """Text that needs no care goes as it is. Anything else is spelt out once for each distinct value."""
     if rounded and cells.dtype == float:
         return _rounded(cells)
+    if cells.dtype.kind in "iu":
+        return pa.array(cells).cast(pa.string())
     if cells.dtype == TEXT:
-        text = pa.array(cells)
-        text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else pa.concat_arrays([text])
+        text = pa.concat_arrays([arrow_text(cells)])  # a copy, whose buffer holds only these cells
         characters = bytes(text.buffers()[2] or b"")
         if not any(mark.encode() in characters for mark in (separator, *'"\r\n=@+-')):
             return text
@@ -114,7 +126,9 @@ def _fields(cells: pd.Series, separator: str, rounded: bool) -> pa.Array:
 
 
 def _rounded(cells: pd.Series) -> pa.Array:
-    return pa.array(cells.to_numpy().round(DECIMALS), from_pandas=True).cast(pa.string())
+    """Most probabilities are one of a few shares of the lattice's points, so each distinct one is spelt once."""
+    values = pa.array(cells.to_numpy().round(DECIMALS), from_pandas=True).dictionary_encode()
+    return values.dictionary.cast(pa.string()).take(values.indices)
 
 
 def _spelt(cells: pd.Series, spell: Callable[[Any], str]) -> pa.Array:
@@ -151,13 +165,16 @@ def _parquet(table: pd.DataFrame, file: BinaryIO) -> None:
 
 
 def _excel_rows(table: pd.DataFrame, own: int) -> Iterator[Any]:
+    def rows(columns: list[pd.Series]) -> pa.Buffer:
+        fields = (_excel_cells(cells, rounded=place >= own) for place, cells in enumerate(columns))
+        return _joined(["<row>", *(cells.fill_null(excel.EMPTY) for cells in fields), "</row>"], "")
+
     yield f"<row>{''.join(map(excel.cell, map(str, table.columns)))}</row>".encode()
-    for start in range(0, len(table), BATCH // 4):
-        fields = []
-        for place, (_, cells) in enumerate(table.iloc[start : start + BATCH // 4].items()):
-            if place >= own and cells.dtype == float:
-                spelt = pc.binary_join_element_wise("<c><v>", _rounded(cells), "</v></c>", "")
-            else:
-                spelt = _spelt(cells, excel.cell)
-            fields.append(spelt.fill_null(excel.EMPTY))
-        yield _joined(["<row>", *fields, "</row>"], "")
+    yield from _by_batch(rows, table)
+
+
+def _excel_cells(cells: pd.Series, rounded: bool) -> pa.Array:
+    if cells.dtype not in (float, int) or (np.abs(cells.to_numpy()) >= excel.EXACT).any():
+        return _spelt(cells, excel.cell)
+    digits = _rounded(cells) if rounded else pa.array(cells).cast(pa.string())
+    return pc.binary_join_element_wise("<c><v>", digits, "</v></c>", "")
