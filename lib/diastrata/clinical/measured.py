@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from diastrata.clinical import homa2
 from diastrata.clinical.criteria import THRESHOLDS
@@ -58,6 +59,18 @@ def first_true(flags: Mapping[str, Any], rows: int) -> np.ndarray:
     return np.array([*flags, None], dtype=object)[applies.argmax(axis=0)]
 
 
+def listed(flags: Flags, rows: int, separator: str = "; ") -> np.ndarray:
+    """For each row, the names of its true flags as one text, or None."""
+    positions, texts = np.zeros(rows, np.intp), [""]
+    for name, flagged in flags.items():
+        if flagged.any():
+            pairs = 2 * positions + flagged
+            is_seen = np.bincount(pairs) > 0
+            texts = [texts[pair // 2] + (separator + name) * (pair % 2) for pair in np.flatnonzero(is_seen)]
+            positions = (is_seen.cumsum() - 1)[pairs]
+    return np.array([text.removeprefix(separator) or None for text in texts], object)[positions]
+
+
 def hide(people: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
     """The same people, as if these variables had not been measured."""
     return people.assign(**dict.fromkeys(names, np.nan))
@@ -99,8 +112,11 @@ def meets_criteria(people: pd.DataFrame) -> np.ndarray:
 def without_imputed(people: pd.DataFrame, keep: Collection[str] = ()) -> pd.DataFrame:
     """Rows of the cohort, with a gap again for each value that `prepare` imputed, but for those to `keep`."""
     people = people.reset_index(drop=True)
-    filled = people["imputed"].explode().dropna()
-    names = set(filled) & set(people.columns) - set(keep)
-    return people.assign(
-        **{name: people[name].mask(people.index.isin(filled.index[filled == name])) for name in names}
-    )
+    lists = pa.array(people["imputed"], pa.list_(pa.string()), from_pandas=True)
+    rows, filled = np.asarray(lists.value_parent_indices()), lists.flatten().dictionary_encode()
+    measured = {}
+    for place, name in enumerate(filled.dictionary.to_pylist()):
+        if name in people and name not in keep:
+            is_imputed = np.bincount(rows[np.asarray(filled.indices) == place], minlength=len(people)) > 0
+            measured[name] = people[name].mask(is_imputed)
+    return with_columns(people, measured)

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from diastrata.clinical.settings import Rules
@@ -46,7 +45,7 @@ def apply_to_source(
     """The same for a file's cells, whose totals are already left out."""
     scorer = Scorer.for_table(loaded, source, columns, rules)
     _describe(scorer, source.cells.columns)
-    return _beside(source.cells, scorer(source.cells, np.zeros(len(source.cells), bool))), scorer
+    return _beside(source.cells, scorer.for_writing(source.cells)), scorer
 
 
 def _beside(frame: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:

@@ -101,10 +101,6 @@ class DetectionModel:
         return tuple(dict.fromkeys(term.column for model in self._alternatives for term in model.columns))
 
     @property
-    def input_types(self) -> dict[str, str]:
-        return dict.fromkeys(self.categories, "string")
-
-    @property
     def weights(self) -> pd.Series:
         """Each of its own inputs' share of the variance in the logistic member's log-odds."""
         if self.shares:

@@ -111,7 +111,9 @@ class IntegratedRule:
         expected, factor = self._spread(values)
         counts = np.empty((len(five), len(self.rule.names)))
         for _, rows in patterns(np.isnan(five[:, :2])):
-            counts[rows] = self._lattices[sex].counts(*(a.take(rows, axis=0) for a in (five, expected, factor)))
+            counts[rows] = self._lattices[sex].counts(
+                *(a.take(rows, axis=0) for a in (five, expected, factor))
+            )
         complete = ~np.isnan(five).any(axis=1)
         nearest = self.rule.nearest(five[complete], np.full(complete.sum(), sex))
         counts[complete] = _led_by(counts[complete], nearest)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pandas.api.types import union_categoricals
 from threadpoolctl import threadpool_limits
 
 from diastrata.clinical.measured import first_true
@@ -76,9 +77,15 @@ def lacking(loaded: Loaded, layout: Layout | OwnColumns) -> list[str]:
         for group in loaded.model.needs
         if not any(layout.has(name) or name in asked for name in group)
     ]
-    needs = f"The model {loaded.name} needs a column for {'; and for '.join(absent)}. "
+    advice = (
+        "If the table has one under another header, name it in a --columns file."
+        if isinstance(layout, Layout)
+        else "Its headers are those of the table that it was trained on."
+    )
     return (
-        [needs + "If the table has one under another header, name it in a --columns file."] if absent else []
+        [f"The model {loaded.name} needs a column for {'; and for '.join(absent)}. {advice}"]
+        if absent
+        else []
     )
 
 
@@ -105,9 +112,7 @@ class Scorer:
             {name: spelt[plain(name)] for name in model.inputs if plain(name) in spelt}, decimal_mark(cells)
         )
         for text in lacking(loaded, own):
-            raise InputError(
-                f"{text.partition(' If ')[0]} Its headers are those of the table that it was trained on."
-            )
+            raise InputError(text)
         if hasattr(model, "check_units"):
             model.check_units(own.read(cells))
         return cls(loaded, own, rules)
@@ -119,24 +124,38 @@ class Scorer:
 
     def __call__(self, cells: pd.DataFrame, totals: np.ndarray | None = None) -> pd.DataFrame:
         """The added columns, numbered from 0. `totals` are the rows that are no person; by default, by their label."""
-        totals = labelled_totals(cells) if totals is None else totals
+        return self._added(cells, labelled_totals(cells) if totals is None else totals, as_categories=False)
+
+    def for_writing(self, cells: pd.DataFrame) -> pd.DataFrame:
+        """The same for a file's cells, which have no totals. Text comes as categories, in half the memory."""
+        return self._added(cells, np.zeros(len(cells), bool), as_categories=True)
+
+    def _added(self, cells: pd.DataFrame, totals: np.ndarray, as_categories: bool) -> pd.DataFrame:
         if self.joins_rows:
             return self._of_partial_rows(cells.reset_index(drop=True), totals)
         kinds = outputs(self.loaded.model)
-        added = {
-            name: np.empty(len(cells), float if kind == "double" else object) for name, kind in kinds.items()
+        whole = {
+            name: np.empty(len(cells), float if kind == "double" else object)
+            for name, kind in kinds.items()
+            if not (as_categories and kind == "string")
         }
 
-        def score(start: int) -> None:
+        def score(start: int) -> dict[str, pd.Categorical]:
             rows = slice(start, start + BATCH)
             people = self._people(cells.iloc[rows].reset_index(drop=True))
             people.faults[totals[rows]] = A_TOTAL
-            for name, column in _scored(people, self.loaded, self.rules).items():
-                added[name][rows] = column
+            scored = _scored(people, self.loaded, self.rules)
+            for name, column in whole.items():
+                column[rows] = scored.pop(name)
+            return {name: pd.Categorical.from_codes(*pd.factorize(text)) for name, text in scored.items()}
 
         # BLAS's own threads would only spin beside ours.
         with threadpool_limits(1, "blas"), ThreadPoolExecutor(min(pa.cpu_count(), 4)) as pool:
-            list(pool.map(score, range(0, len(cells), BATCH)))
+            parts = list(pool.map(score, range(0, len(cells), BATCH)))
+        added = {
+            name: whole[name] if name in whole else union_categoricals([part[name] for part in parts])
+            for name in kinds
+        }
         return pd.DataFrame(added, copy=False)
 
     def _people(self, cells: pd.DataFrame) -> People:

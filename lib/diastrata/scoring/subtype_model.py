@@ -17,6 +17,7 @@ from diastrata.clinical.measured import (
     Flags,
     first_true,
     is_yes,
+    listed,
     with_columns,
     with_homa2,
     with_hormones,
@@ -150,10 +151,10 @@ class SubtypeModel:
             "subtype": names[np.where(undecidable, -1, likeliest)],
             "likeliest_subtype": names[likeliest],
             **dict(zip(PROBABILITIES, probabilities.T, strict=True)),
-            "subtype_set": _listed(dict(zip(SUBTYPES, sets.T, strict=True)), "|", len(people)),
-            "cautions": _listed(beyond | cautions.lesser_doubts(people, hormone), "; ", len(people)),
-            "inferred": _listed(
-                integrated | {text: rows[scored] for text, rows in remarks.items()}, "; ", len(people)
+            "subtype_set": listed(dict(zip(SUBTYPES, sets.T, strict=True)), len(people), "|"),
+            "cautions": listed(beyond | cautions.lesser_doubts(people, hormone), len(people)),
+            "inferred": listed(
+                integrated | {text: rows[scored] for text, rows in remarks.items()}, len(people)
             ),
         }
         if scored.all():
@@ -227,16 +228,3 @@ def _homa2(people: pd.DataFrame, preferred: homa2.Hormone) -> dict[str, np.ndarr
     b, ir = np.where(known[0], *pairs)
     origin = first_true(dict(zip(order, known, strict=True)), len(people))
     return {"homa2_b": b, "homa2_s": 100 / ir, "homa2_ir": ir, "homa2_from": origin}
-
-
-def _listed(flags: Flags, separator: str, rows: int) -> np.ndarray:
-    """For each row, the names of its true flags as one text, or None."""
-    names = [name for name, applies in flags.items() if applies.any()]
-    codes = sum(
-        (flags[name].astype(np.int64) << bit for bit, name in enumerate(names)), np.zeros(rows, np.int64)
-    )
-    which, distinct = pd.factorize(codes)
-    texts = [
-        separator.join(name for bit, name in enumerate(names) if code >> bit & 1) or None for code in distinct
-    ]
-    return np.array(texts, dtype=object)[which]

@@ -163,7 +163,7 @@ def test_ensanut_2018_joins_spss_zipped_and_semicolon_files(tmp_path):
 
 
 def test_ensanut_2016_names_are_those_of_a_real_extract(real_data, tmp_path):
-    extract = pd.read_excel(real_data / "ensanut" / "ensanut_2016_extract.xlsx", engine="calamine")
+    extract = pd.read_excel(real_data / "ensanut" / "ensanut_2016_extract.xlsx")
     table = extract.drop(columns="folio.y").rename(columns=lambda name: name.removesuffix(".y"))
     table = table.assign(folio=table["id"], a301=2, a3025=99, a307=4)  # it has none of the questionnaire
     for name in ("adultos_cronicas", "antro_adul", "ensanut_det_bio_2016"):

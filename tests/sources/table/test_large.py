@@ -123,10 +123,10 @@ def test_other_jobs_get_a_counted_sample_of_whole_people(spark, tmp_path):
 def test_a_small_folder_needs_no_spark_and_must_be_one_table(tmp_path):
     rows = clinic(300)
     folder = in_parts(rows, tmp_path / "export", ".csv")
-    assert list(large.read_cells(folder)["person_id"]) == list(rows["person_id"])
+    assert list(large.read_source(folder).cells["person_id"]) == list(rows["person_id"])
     rows[["person_id", "bmi"]].to_csv(f"{folder}/other.csv", index=False)
     with pytest.raises(InputError, match="does not have the same columns"):
-        large.read_cells(folder)
+        large.read_source(folder)
 
 
 def test_a_catalog_table_with_deletion_vectors_is_read_versioned_and_scored(spark, catalog, tmp_path):

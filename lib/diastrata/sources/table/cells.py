@@ -10,17 +10,17 @@ from typing import Any
 import pandas as pd
 
 from diastrata import files
+from diastrata.clinical.measured import with_columns
 from diastrata.errors import InputError
+from diastrata.sources.stored import CATALOG, PARQUET
 from diastrata.sources.table.delimited import delimited
 from diastrata.sources.table.grid import check_width, under_header
 from diastrata.sources.table.numbers import decimal_mark, typed
 from diastrata.sources.table.totals import NOT_A_TOTAL, total_rows
 from diastrata.sources.table.workbook import read_sheet
 
-CATALOG = "table:"  # begins the name of a table in a catalog
 MAX_BYTES = 2**30
 EXCEL = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-PARQUET = (".parquet", ".pq")
 LABELLED = (".dta", ".sav", ".zsav")
 SAS = (".sas7bdat", ".xpt")
 _COMPRESSED = re.compile(r"\.(gz|bz2|xz|zip)$", re.IGNORECASE)
@@ -39,6 +39,13 @@ class Source:
     left_out: Mapping[str, int] = field(default_factory=dict)  # rows that are no data, by the rule they break
     missing: Mapping[str, list[Any]] = field(default_factory=dict)  # by column, the codes labelled as missing
     labels: Mapping[str, str] = field(default_factory=dict)  # each column's label, in Stata and SPSS
+
+    def with_gaps(self) -> pd.DataFrame:
+        """The cells, with gaps for the codes that are labelled as missing."""
+        gaps = {
+            name: self.cells[name].mask(self.cells[name].isin(codes)) for name, codes in self.missing.items()
+        }
+        return with_columns(self.cells, gaps)
 
     def without_totals(self) -> "Source":
         if not (totals := total_rows(self.cells)).any():
@@ -65,10 +72,7 @@ def typed_columns(cells: pd.DataFrame, mark: str | None) -> pd.DataFrame:
 
 def read_cells(path: str | os.PathLike[str]) -> pd.DataFrame:
     """The cells of `read_source`, with gaps for the codes that the file labels as missing."""
-    source = read_source(path)
-    for name, codes in source.missing.items():
-        source.cells[name] = source.cells[name].mask(source.cells[name].isin(codes))
-    return source.cells
+    return read_source(path).with_gaps()
 
 
 def read_source(path: str | os.PathLike[str], encoding: str | None = None) -> Source:

@@ -1,5 +1,6 @@
 """The cells of a CSV or TSV file, with rows as long or short as they were saved."""
 
+import codecs
 import csv
 import io
 import re
@@ -28,7 +29,7 @@ BATCH = 2000  # rows held as Python's strings, which take seven times the memory
 
 
 def delimited(data: bytes, path: str, encoding: str | None = None) -> pd.DataFrame:
-    data = _decoded(data, path, encoding).encode()
+    data = _in_utf_8(data, path, encoding)
     lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf_8", newline="")
     top = list(islice(filter(str.strip, lines), TOP))
     lines.seek(0)
@@ -79,22 +80,20 @@ def _regular(data: bytes, separator: str, width: int) -> pa.Table | None:
     return table if len(table) == data.count(b"\n") + (not data.endswith(b"\n")) else None
 
 
-def _decoded(data: bytes, path: str, encoding: str | None) -> str:
+def _in_utf_8(data: bytes, path: str, encoding: str | None) -> bytes:
     from charset_normalizer import from_bytes
 
     tried = [encoding] if encoding else [*ENCODINGS, *_RIVALS]
     best = min(from_bytes(data, cp_isolation=tried, threshold=inf), key=_rank, default=None)
-    if (
-        best is None
-        or "\0" in str(best)
-        or not (encoding or set(ENCODINGS) & set(best.could_be_from_charset))
-    ):
+    if best is not None and best.encoding != "utf_8":
+        data = str(best).encode()
+    if best is None or b"\0" in data or not (encoding or set(ENCODINGS) & set(best.could_be_from_charset)):
         raise InputError(
             f"{path} is not text in {encoding or 'UTF-8'}. Save it as UTF-8, or name its encoding in a --columns "
             "file: `encoding: gbk` for Chinese, `cp932` for Japanese, `cp1251` for Cyrillic or `cp1252` for Western "
             "text. Other formats are known by their names: .xlsx, .parquet, .dta, .sav, .sas7bdat or .xpt."
         )
-    return str(best).removeprefix("\ufeff")
+    return data.removeprefix(codecs.BOM_UTF8)
 
 
 def _rank(match: "CharsetMatch") -> tuple[bool, float, float, bool]:

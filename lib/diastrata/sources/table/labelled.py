@@ -112,7 +112,7 @@ def source_and_outcome(
     source = large.read_source(path, load_mapping(columns).get("encoding"))
     if large.IN_SAMPLE in source.left_out:
         note("The table is too large to read whole, so a random sample of its people is used.")
-    cells = source.cells.mask(source.cells.isin(dict(source.missing))) if source.missing else source.cells
+    cells = source.with_gaps()
     target, mark = column_named(list(cells), target, path), decimal_mark(cells)
     if _is_headerless_pima(cells, mark):
         names = dict(zip(cells, PIMA, strict=True))

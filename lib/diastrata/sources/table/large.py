@@ -59,15 +59,6 @@ def fingerprint(location: str, spark: Callable[[], "SparkSession"]) -> str:
     return stored.version(location, spark) if needs_spark(location) else files.fingerprint(location)
 
 
-def read_cells(location: str) -> pd.DataFrame:
-    """As `cells.read_cells`, for any table: see `read_source`."""
-    return (
-        read_source(location).cells
-        if needs_spark(location) or _csv_files(location)
-        else cells.read_cells(location)
-    )
-
-
 def read_source(location: str, encoding: str | None = None, above: float | None = None) -> Source:
     """As `cells.read_source`, for any table. Of one too large for the driver, a random sample of whole people."""
     if not needs_spark(location, above):

@@ -9,7 +9,7 @@ import pandas as pd
 
 from diastrata.clinical import homa2
 from diastrata.clinical.derivation import DERIVATIONS, SOURCES, derive
-from diastrata.clinical.measured import Flags, first_true
+from diastrata.clinical.measured import Flags, first_true, listed
 from diastrata.sources.table.dates import completed_years
 from diastrata.sources.table.long import Tests
 from diastrata.sources.table.questions import Question
@@ -97,8 +97,8 @@ class Layout:
             name: each.read(cells) for name, each in self.readings.items() if only is None or name in only
         }
         people = pd.DataFrame({name: column.values for name, column in read.items()}, cells.index, copy=False)
-        for name, listed in treatment(self.drugs, cells).items():
-            people[name] = np.fmax(people.get(name, np.nan), listed)
+        for name, taken in treatment(self.drugs, cells).items():
+            people[name] = np.fmax(people.get(name, np.nan), taken)
         if "fasted" in people:
             hours = people.get("fasting_hours", pd.Series(np.nan, people.index))
             people["fasting_hours"] = hours.mask(people.pop("fasted") == 0, 0.0)
@@ -167,16 +167,6 @@ def unread(headers: Iterable[object], read: Collection[str]) -> str:
     """The first few headers that were not read; nothing if all were."""
     others = [str(header) for header in headers if str(header) not in read]
     return ", ".join(others[:20]) + (f" and {len(others) - 20} more" if len(others) > 20 else "")
-
-
-def listed(flags: Flags, rows: int) -> np.ndarray:
-    """For each row, the names of its true flags as one text, or None."""
-    positions, texts = np.zeros(rows, np.intp), [""]
-    for name, flagged in flags.items():
-        if flagged.any():
-            positions, pairs = pd.factorize(2 * positions + flagged)
-            texts = [texts[pair // 2] + (f"; {name}" if pair % 2 else "") for pair in pairs]
-    return np.array([text.removeprefix("; ") or None for text in texts], object)[positions]
 
 
 def _is_needed(name: str, people: pd.DataFrame) -> np.ndarray:

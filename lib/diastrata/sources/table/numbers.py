@@ -51,7 +51,9 @@ def distinct_text(cells: pd.Series) -> tuple[np.ndarray, pd.Series]:
 def _distinct(cells: pd.Series) -> tuple[np.ndarray, pa.Array]:
     """If there are gaps, their position is -1, and the text ends with a null."""
     positions, distinct = pd.factorize(cells)
-    text = arrow_text(distinct if distinct.dtype == TEXT else pd.Series(np.asarray(distinct, object), dtype=object))
+    text = arrow_text(
+        distinct if distinct.dtype == TEXT else pd.Series(np.asarray(distinct, object), dtype=object)
+    )
     return positions, pa.concat_arrays([text, pa.nulls(-positions.min(initial=0), text.type)])
 
 
@@ -176,7 +178,10 @@ def typed(cells: pd.Series, mark: str | None = None) -> pd.Series:
     positions, text = _distinct(cells)
     text = _trimmed(text)
     numbers = to_numbers(pd.Series(text, dtype=TEXT), mark).to_numpy()
-    if np.isnan(numbers).sum() > text.null_count or pc.any(pc.match_substring_regex(text, _IDENTIFIER)).as_py():
+    if (
+        np.isnan(numbers).sum() > text.null_count
+        or pc.any(pc.match_substring_regex(text, _IDENTIFIER)).as_py()
+    ):
         values = text.to_numpy(zero_copy_only=False)
     else:
         values = numbers.astype("int64") if not text.null_count and all_match(text, _WHOLE) else numbers

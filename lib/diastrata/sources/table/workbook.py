@@ -23,13 +23,15 @@ def read_sheet(data: bytes, path: str, name: str) -> tuple[pd.DataFrame, dict[tu
     sheet = book.get_sheet_by_name(name or _only_sheet_of_data(book, path), load_merged_cells=has_merges)
     check_width(sheet.width)
     rows = sheet.to_python(skip_empty_area=False)
+    for row in rows:
+        row[:] = map(_as_typed, row)
     spans = {}
     for (top, first), (bottom, last) in sheet.merged_cell_ranges or ():
         spans[top, first] = last
         if top < len(rows) and first < len(rows[top]):
             for row in rows[top + 1 : bottom + 1]:
                 row[first] = rows[top][first]
-    return pd.DataFrame([[*map(_as_typed, row)] for row in rows], dtype=object), spans
+    return pd.DataFrame(rows, dtype=object), spans
 
 
 def _as_typed(cell: Any) -> Any:

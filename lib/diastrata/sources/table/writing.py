@@ -20,6 +20,7 @@ from diastrata.sources.table.numbers import TEXT, all_match, arrow_text, decimal
 FORMATS = (".csv", ".tsv", ".xlsx", ".parquet")
 EXCEL_ROWS = 2**20 - 1
 BATCH, FEWEST_ROWS = 1_000_000, 1000  # the cells that are spelt at once, and the rows, however wide
+ROW_GROUP = 200_000
 DECIMALS = 6  # of the numbers that we add, in a text file or a workbook
 # What a spreadsheet would run. A negative number, a dash or a telephone number is left as it is.
 _FORMULA = re.compile(
@@ -61,7 +62,7 @@ def write_table(table: pd.DataFrame, path: str, own: int, measured: Collection[s
         if suffix == ".xlsx":
             file.write(excel.workbook(_excel_rows(_with_numbers(table, own, measured), own)))
         elif suffix == ".parquet":
-            _parquet(_with_numbers(table, own, measured), file)
+            _parquet(_with_numbers(table, own, measured), own, file)
         else:
             _delimited(table, own, file, "," if suffix == ".csv" else "\t")
 
@@ -133,7 +134,7 @@ def _rounded(cells: pd.Series) -> pa.Array:
 
 def _spelt(cells: pd.Series, spell: Callable[[Any], str]) -> pa.Array:
     """Each cell as text, and null for a gap."""
-    if cells.dtype == object and pd.api.types.infer_dtype(cells) not in ("string", "empty"):
+    if cells.dtype == object and not set(map(type, cells.to_numpy())) <= {str, int, float, type(None)}:
         # True and 1 would be one distinct value, and a list cannot be one at all.
         return pa.array([spell(cell) for cell in cells], pa.string(), mask=cells.isna().to_numpy())
     positions, distinct = pd.factorize(cells)
@@ -153,15 +154,34 @@ def _field(cell: Any, separator: str) -> str:
     return '"{}"'.format(text.replace('"', '""')) if needs_quotes else text
 
 
-def _parquet(table: pd.DataFrame, file: BinaryIO) -> None:
-    """Text goes as plain objects, so that pandas reads it back as it would any other."""
-    columns = {}
-    for name, cells in table.items():
-        is_mixed = cells.dtype == object and "mixed" in pd.api.types.infer_dtype(cells)
-        if is_mixed and cells.map(pd.api.types.is_scalar).all():
-            cells = cells.astype("string")
-        columns[name] = cells.to_numpy(object, na_value=None) if cells.dtype == TEXT else cells
-    pd.DataFrame(columns, copy=False).to_parquet(file, index=False)
+def _parquet(table: pd.DataFrame, own: int, file: BinaryIO) -> None:
+    """Text goes without pandas' note of its type, so that pandas reads it back as it would any other."""
+    import pyarrow.parquet
+
+    is_text = {
+        name: cells.dtype == TEXT or (place >= own and cells.dtype == "category")
+        for place, (name, cells) in enumerate(table.items())
+    }
+    others = {name: _of_one_type(cells) for name, cells in table.items() if not is_text[name]}
+    converted = pa.Table.from_pandas(pd.DataFrame(others, copy=False), preserve_index=False)
+    rows = pa.table(
+        {name: pa.array(cells) if is_text[name] else converted[name] for name, cells in table.items()}
+    )
+    fields = (field.with_type(pa.string()) if is_text[field.name] else field for field in rows.schema)
+    with pyarrow.parquet.ParquetWriter(file, pa.schema(fields, converted.schema.metadata)) as writer:
+        for start in range(0, len(rows), ROW_GROUP):
+            writer.write_table(rows.slice(start, ROW_GROUP).cast(writer.schema))
+
+
+def _of_one_type(cells: pd.Series) -> pd.Series:
+    """A sheet's column is numbers if it has only numbers and blanks, and text if it has a word too."""
+    if cells.dtype != object or "mixed" not in pd.api.types.infer_dtype(cells):
+        return cells
+    if not cells.map(pd.api.types.is_scalar).all():
+        return cells
+    filled = cells[cells != ""]
+    is_numeric = pd.api.types.infer_dtype(filled) in ("integer", "floating", "mixed-integer-float")
+    return filled.astype(float).reindex(cells.index) if is_numeric else cells.astype("string")
 
 
 def _excel_rows(table: pd.DataFrame, own: int) -> Iterator[Any]:
