@@ -4,6 +4,8 @@ lifelines and statsmodels leave tied times out of their clustered errors, and fo
 months is nearly all ties.
 """
 
+from functools import cached_property
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -22,6 +24,11 @@ def _before(by_time: np.ndarray) -> np.ndarray:
     return by_time.cumsum(axis=0) - by_time
 
 
+def _rows(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """As `values[rows]`, but still stored by column, which makes each step after it faster."""
+    return values.T.take(rows, axis=1).T
+
+
 class _RiskSets:
     """Sums over the people at risk at each event, and back over the events that each one faced."""
 
@@ -31,7 +38,8 @@ class _RiskSets:
             raise NotEstimable("there are no events")
         times, self.slot = np.unique(np.asarray(time, float), return_inverse=True)
         self.slots = len(times)
-        self.event_slot = self.slot[self.event]
+        self.events = np.flatnonzero(self.event)
+        self.event_slot = self.slot[self.events]
         self.ties = np.bincount(self.event_slot)[self.event_slot, None]
         self.event_weight = self.tied(self.weight[self.event]) / self.ties
         # Efron: by the k-th of d tied events, k/d of each of the d people has left.
@@ -45,16 +53,16 @@ class _RiskSets:
         return sums_by(self.event_slot, of_events, self.slots)
 
     def tied(self, of_events: np.ndarray) -> np.ndarray:
-        return self.events_by_time(of_events)[self.event_slot]
+        return _rows(self.events_by_time(of_events), self.event_slot)
 
     def at_risk(self, of_people: np.ndarray) -> np.ndarray:
         later = _from_here_on(self.people_by_time(of_people))
-        return later[self.event_slot] - self.gone * self.tied(of_people[self.event])
+        return _rows(later, self.event_slot) - self.gone * self.tied(_rows(of_people, self.events))
 
     def faced(self, of_events: np.ndarray) -> np.ndarray:
-        sums = self.events_by_time(of_events).cumsum(axis=0)[self.slot]
-        sums[self.event] -= self.tied(self.gone * of_events)
-        return sums
+        sums = self.events_by_time(of_events).cumsum(axis=0)
+        if_event = sums - self.events_by_time(self.gone * of_events)
+        return _rows(np.hstack([sums.T, if_event.T]).T, self.slot + self.slots * self.event)
 
     def survival_before(self, ended: np.ndarray) -> np.ndarray:
         """Kaplan-Meier's estimate just before each time, where `ended` marks the events."""
@@ -105,36 +113,45 @@ class _SubdistributionRiskSets(_RiskSets):
 class _PartialLikelihood:
     def __init__(self, sets: _RiskSets, x: np.ndarray, coefficients: np.ndarray) -> None:
         self.sets, self.x, self.coefficients = sets, x, coefficients
-        linear, own_weight = (x @ coefficients)[:, None], sets.weight[sets.event]
+        linear, own_weight = (x @ coefficients)[:, None], sets.weight * sets.event[:, None]
         self.risk = sets.weight * np.exp(linear)
         self.total = sets.at_risk(self.risk)
         self.mean = sets.at_risk(self.risk * x) / self.total
-        self.value = (own_weight * linear[sets.event] - sets.event_weight * np.log(self.total)).sum()
-        self.score = (own_weight * x[sets.event] - sets.event_weight * self.mean).sum(axis=0)
+        self.value = (own_weight.T @ linear - sets.event_weight.T @ np.log(self.total)).item()
+        self.score = (own_weight.T @ x - sets.event_weight.T @ self.mean)[0]
 
-    def information(self, clock: np.ndarray | float = 1.0) -> np.ndarray:
+    @cached_property
+    def information(self) -> np.ndarray:
+        return self._information(1.0)
+
+    @cached_property
+    def score_residuals(self) -> np.ndarray:
+        """Each person's weighted part of the score."""
+        return self._score_residuals(1.0)
+
+    def _information(self, clock: np.ndarray | float) -> np.ndarray:
         weight = clock * self.sets.event_weight
         exposure = self.risk * self.sets.faced(weight / self.total)
         return self.x.T @ (exposure * self.x) - self.mean.T @ (weight * self.mean)
 
-    def score_residuals(self, clock: np.ndarray | float = 1.0) -> np.ndarray:
-        """Each person's weighted part of the score, for the covariates multiplied by each event's `clock`."""
+    def _score_residuals(self, clock: np.ndarray | float) -> np.ndarray:
+        """For the covariates multiplied by each event's `clock`."""
         sets, hazard = self.sets, clock * self.sets.event_weight / self.total
         residuals = self.risk * (sets.faced(hazard * self.mean) - self.x * sets.faced(hazard))
-        schoenfeld = self.x[sets.event] - sets.tied(self.mean) / sets.ties
-        residuals[sets.event] += clock * sets.weight[sets.event] * schoenfeld
+        schoenfeld = _rows(self.x, sets.events) - sets.tied(self.mean) / sets.ties
+        residuals[sets.events] += clock * sets.weight[sets.events] * schoenfeld
         return residuals
 
     def proportionality(self, design: Design | None) -> np.ndarray:
         """P-values of the score test that each coefficient drifts with Kaplan-Meier time."""
         clock = 1 - self.sets.survival_before(self.sets.event)[self.sets.event_slot]
         clock -= clock.mean()
-        cross, residuals = self.information(clock), self.score_residuals(clock)
-        explained = np.linalg.solve(self.information(), cross)
+        cross, residuals = self._information(clock), self._score_residuals(clock)
+        explained = np.linalg.solve(self.information, cross)
         if design and np.ptp(design.weight):
-            variance = design.covariance(residuals - self.score_residuals() @ explained)
+            variance = design.covariance(residuals - self.score_residuals @ explained)
         else:
-            variance = self.information(clock**2) - cross @ explained
+            variance = self._information(clock**2) - cross @ explained
         with np.errstate(invalid="ignore", divide="ignore"):  # all events at one time
             return special.chdtrc(1, residuals.sum(axis=0) ** 2 / np.diag(variance))
 
@@ -159,15 +176,21 @@ def cox(covariates: pd.DataFrame, time: ArrayLike, event: ArrayLike, design: Des
     """
     x, scale = standardised(covariates)
     fit = _maximised(_RiskSets(time, event, weights_of(design, len(x))), x)
-    covariance = np.linalg.inv(fit.information())
+    covariance = np.linalg.inv(fit.information)
     if design:
-        covariance = design.covariance(fit.score_residuals() @ covariance)
+        covariance = design.covariance(fit.score_residuals @ covariance)
     return Fit(
         fit.coefficients / scale,
         np.sqrt(np.diag(covariance)) / scale,
         design.degrees_of_freedom if design else np.inf,
         pd.Series(fit.proportionality(design), covariates.columns),
     )
+
+
+def cox_coefficients(x: np.ndarray, time: ArrayLike, event: ArrayLike) -> np.ndarray:
+    """Only the coefficients of an unweighted `cox`, for predicting."""
+    z, scale = standardised(pd.DataFrame(x))
+    return _maximised(_RiskSets(time, event, np.ones(len(z))), z).coefficients / scale.to_numpy()
 
 
 def fine_gray(
@@ -184,7 +207,7 @@ def fine_gray(
     x, scale = standardised(covariates)
     sets = _SubdistributionRiskSets(time, event, competing, weights_of(design, len(x)))
     fit = _maximised(sets, x)
-    influence = (fit.score_residuals() + sets.censoring_residuals(fit)) @ np.linalg.inv(fit.information())
+    influence = (fit.score_residuals + sets.censoring_residuals(fit)) @ np.linalg.inv(fit.information)
     covariance = design.covariance(influence) if design else influence.T @ influence
     return Fit(
         fit.coefficients / scale,

@@ -23,32 +23,44 @@ def mice(frame: pd.DataFrame, seed: int) -> pd.DataFrame:
     random starts, closely related variables that are missing together would take many cycles to settle.
     """
     rng = np.random.default_rng(seed)
-    values = np.ascontiguousarray(np.column_stack([frame.to_numpy(float), np.ones(len(frame))]))
-    gaps = np.isnan(values)
-    incomplete = sorted(np.flatnonzero(gaps.any(axis=0)), key=lambda j: gaps[:, j].sum())
+    values = np.ascontiguousarray(np.vstack([frame.to_numpy(float).T, np.ones(len(frame))]))  # by variable
+    missing = np.isnan(values)
+    values[missing], unfilled = 0, missing.any(axis=1)
+    gaps = {j: np.flatnonzero(missing[j]) for j in np.flatnonzero(unfilled)}
+    incomplete = sorted(gaps, key=lambda j: len(gaps[j]))
     # Shuffled, so that the choice among donors with the same prediction does not follow the rows' order.
-    donors = {j: rng.permutation(np.flatnonzero(~gaps[:, j])) for j in incomplete}
-    unfilled = gaps.any(axis=0)
+    donors = {j: rng.permutation(np.flatnonzero(~missing[j])) for j in incomplete}
+    products = values @ values.T  # kept up to date, so that a regression need not copy its donors' rows
     for j in incomplete * CYCLES:
-        known, wanted = values.take(donors[j], axis=0), values[gaps[:, j]]
-        observed, unfilled[j] = known[:, j].copy(), True
-        known[:, unfilled] = wanted[:, unfilled] = 0  # these are no predictors
-        values[gaps[:, j], j], unfilled[j] = _matched(known, observed, wanted, rng), False
-    return pd.DataFrame(values[:, :-1], frame.index, frame.columns)
+        wanted, observed, unfilled[j] = values.take(gaps[j], axis=1), values[j, donors[j]], True
+        fitted, drawn = _regression(products - wanted @ wanted.T, j, ~unfilled, len(observed), rng)
+        values[j, gaps[j]] = observed[_matched((fitted @ values)[donors[j]], drawn @ wanted, rng)]
+        products[j] = products[:, j] = values @ values[j]
+        unfilled[j] = False
+    return pd.DataFrame(values[:-1].T, frame.index, frame.columns)
 
 
-def _matched(x: np.ndarray, y: np.ndarray, wanted: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    gram = x.T @ x
+def _regression(
+    products: np.ndarray, target: int, predictors: np.ndarray, people: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """From the donors' sums of products: the least-squares coefficients, and a draw from their posterior."""
+    gram, moments = products * np.outer(predictors, predictors), products[target] * predictors
     inverse = np.linalg.inv(gram + np.diag(1e-7 * np.diag(gram) + 1e-7))  # collinearity is allowed
-    coefficients = inverse @ (x.T @ y)
-    fitted = x @ coefficients
-    sigma = np.sqrt(((y - fitted) ** 2).sum() / rng.chisquare(max(len(y) - x.shape[1], 1)))
-    drawn = coefficients + sigma * np.linalg.cholesky(inverse) @ rng.standard_normal(x.shape[1])
+    fitted = inverse @ moments
+    squared_error = max(products[target, target] - fitted @ (2 * moments - gram @ fitted), 0)
+    sigma = np.sqrt(squared_error / rng.chisquare(max(people - len(gram), 1)))
+    return fitted, (
+        fitted + sigma * np.linalg.cholesky(inverse) @ rng.standard_normal(len(gram))
+    ) * predictors
 
-    order = np.argsort(fitted)
-    donors = min(DONORS, len(y))
-    first = (np.searchsorted(fitted[order], wanted @ drawn) - donors // 2).clip(0, len(y) - donors)
-    return y[order[first + rng.integers(donors, size=len(wanted))]]
+
+def _matched(offered: np.ndarray, wanted: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """For each wanted prediction, one of the donors whose own is nearest."""
+    order, in_turn, places = np.argsort(offered), np.argsort(wanted), np.empty(len(wanted), int)
+    places[in_turn] = np.searchsorted(offered[order], wanted[in_turn])  # in order, it is far quicker
+    donors = min(DONORS, len(offered))
+    first = (places - donors // 2).clip(0, len(offered) - donors)
+    return order[first + rng.integers(donors, size=len(wanted))]
 
 
 @dataclass(frozen=True)

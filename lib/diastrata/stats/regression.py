@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol, TypeVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import special
 
 MAX_STEPS = 40
 
@@ -54,7 +54,7 @@ class Design:
     @property
     def degrees_of_freedom(self) -> float:
         """The units that hold these people less their strata; infinite where there are no strata."""
-        units = np.unique(self.unit)
+        units = np.flatnonzero(np.bincount(self.unit))
         return float(len(units) - len(np.unique(self.stratum[units]))) or np.inf
 
     def covariance(self, influence: np.ndarray) -> np.ndarray:
@@ -71,7 +71,7 @@ class Design:
 
 def sums_by(group: np.ndarray, values: np.ndarray, groups: int) -> np.ndarray:
     """Each column's sum in each of the groups, which are numbered from 0."""
-    return np.column_stack([np.bincount(group, column, groups) for column in values.T])
+    return np.array([np.bincount(group, column, groups) for column in values.T]).T
 
 
 @dataclass(frozen=True)
@@ -91,6 +91,7 @@ class Likelihood(Protocol):
     value: float
     score: np.ndarray
 
+    @property
     def information(self) -> np.ndarray: ...
 
 
@@ -101,7 +102,7 @@ def maximise(likelihood: Callable[[np.ndarray], L], size: int) -> L:
     """Newton's method from zero, halving any step that overshoots."""
     fit, damping = likelihood(np.zeros(size)), 1.0
     for _ in range(MAX_STEPS):
-        information = fit.information()
+        information = fit.information
         if np.linalg.eigvalsh(information)[0] < 1e-7:
             break
         step = np.linalg.solve(information, fit.score)
@@ -117,10 +118,11 @@ def maximise(likelihood: Callable[[np.ndarray], L], size: int) -> L:
 def standardised(covariates: pd.DataFrame) -> tuple[np.ndarray, pd.Series]:
     """The covariates as z-scores, and their SDs."""
     x = np.asfortranarray(covariates.to_numpy(float))
-    scale = x.std(axis=0)
+    centred = x - x.mean(axis=0)
+    scale = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(x))
     if not scale.all():
         raise NotEstimable("a covariate is the same for everyone")
-    return (x - x.mean(axis=0)) / scale, pd.Series(scale, covariates.columns)
+    return centred / scale, pd.Series(scale, covariates.columns)
 
 
 def weights_of(design: Design | None, people: int) -> np.ndarray:
@@ -132,11 +134,13 @@ class _Binomial:
     def __init__(self, x: np.ndarray, y: np.ndarray, weight: np.ndarray, coefficients: np.ndarray) -> None:
         self.x, self.coefficients = x, coefficients
         linear = x @ coefficients
-        p = special.expit(linear)
-        self.value = weight @ (y * linear - np.logaddexp(0, linear))
+        odds = np.exp(-np.abs(linear))  # of the less likely outcome
+        p = np.where(linear > 0, 1, odds) / (1 + odds)
+        self.value = weight @ (y * linear - np.maximum(linear, 0) - np.log1p(odds))
         self.residuals, self.variances = weight * (y - p), weight * p * (1 - p)
         self.score = self.residuals @ x
 
+    @cached_property
     def information(self) -> np.ndarray:
         return self.x.T @ (self.variances[:, None] * self.x)
 
@@ -155,10 +159,10 @@ def logistic(covariates: pd.DataFrame, outcome: ArrayLike, design: Design | None
         4.0
     """
     z, scale = standardised(covariates)
-    x, y = np.column_stack([z, np.ones(len(z))]), np.asarray(outcome, float)
+    x, y = np.vstack([z.T, np.ones(len(z))]).T, np.asarray(outcome, float)
     weight = weights_of(design, len(x))
     fit = maximise(lambda coefficients: _Binomial(x, y, weight, coefficients), x.shape[1])
-    covariance = np.linalg.inv(fit.information())
+    covariance = np.linalg.inv(fit.information)
     if design:
         covariance = design.covariance(fit.residuals[:, None] * x @ covariance)
     return Fit(

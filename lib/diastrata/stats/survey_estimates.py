@@ -23,29 +23,42 @@ def proportions(rows: pd.DataFrame, by: list[str], standardised: bool = False) -
             group, and that band's share of the `standard` population. A domain that lacks a band has no estimate.
     """
     groups = rows.groupby(by, observed=True)
-    rows = rows.assign(domain=groups.ngroup())
-    if not standardised:
-        rows = rows.assign(band=0, standard=1.0)
-    bands = rows.groupby(["domain", "band"], observed=True)
-    whole = bands[["weight", "total"]].transform("sum")
-    scale = rows["standard"] / whole["weight"]
-    rows = rows.assign(
-        part=scale * rows["total"],
-        covered=scale * rows["weight"],
-        influence=scale * (rows["total"] - rows["weight"] * whole["total"] / whole["weight"]),
+    domain, weight, total = groups.ngroup().to_numpy(), *rows[["weight", "total"]].fillna(0).to_numpy(float).T
+    band, domain_of_band = _within(domain, rows["band"] if standardised else pd.Series(0, rows.index))
+    band_weight, standard = np.bincount(band, weight), np.ones(len(domain_of_band))
+    if standardised:
+        standard[band] = rows["standard"]
+    standard[band_weight <= 0], band_weight[band_weight <= 0] = 0, 1  # a band with no weight adds nothing
+    mean = np.bincount(band, total) / band_weight
+    influence = (standard / band_weight)[band] * (total - weight * mean[band])
+
+    stratum, domain_of_stratum = _within(domain, rows["stratum"])
+    unit, stratum_of_unit = _within(stratum, rows["psu"])
+    of_unit, n = np.bincount(unit, influence), np.empty(len(domain_of_stratum))
+    n[stratum] = rows["units"]
+    sums, squares = (np.bincount(stratum_of_unit, values) for values in (of_unit, of_unit**2))
+    variance = np.where(n > 1, (n * squares - sums**2) / np.maximum(n - 1, 1), squares)
+    domains = pd.DataFrame(
+        {
+            "part": np.bincount(domain_of_band, standard * mean),
+            "covered": np.bincount(domain_of_band, standard),
+            "variance": np.bincount(domain_of_stratum, variance),
+            "freedom": np.bincount(domain_of_stratum[stratum_of_unit]) - np.bincount(domain_of_stratum),
+        },
+        groups.size().index,
     )
-    stratum = ["domain", "stratum", "units"]
-    units = rows.groupby([*stratum, "psu"], observed=True)[["part", "covered", "influence"]].sum()
-    strata = units.assign(squares=units["influence"] ** 2, freedom=1).groupby(stratum, observed=True).sum()
-    n = strata.index.get_level_values("units").to_numpy()
-    centred = (n * strata["squares"] - strata["influence"] ** 2) / (n - 1)
-    strata = strata.assign(variance=strata["squares"].where(n == 1, centred), freedom=strata["freedom"] - 1)
-    domains = strata.groupby("domain").sum().set_axis(groups.size().index)
 
     complete = np.isclose(domains["covered"], 1)
     estimate = (domains["part"] / domains["covered"]).where(complete)
     error = np.sqrt(domains["variance"].clip(lower=0)).where(complete)
     return with_logit_interval(estimate, error, domains["freedom"])
+
+
+def _within(outer: np.ndarray, labels: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's number among the pairs of outer group and label, and each pair's outer group."""
+    inner, names = pd.factorize(labels, use_na_sentinel=False)
+    number, pairs = pd.factorize(outer * len(names) + inner)
+    return number, pairs // len(names)
 
 
 def with_logit_interval(estimate: pd.Series, error: pd.Series, freedom: pd.Series) -> pd.DataFrame:

@@ -1,10 +1,12 @@
 """Characteristics, complications, survival, prevalence and consistency over time, by subtype."""
 
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from diastrata.clinical.dictionary import PERSON
 from diastrata.clinical.settings import Rules
 from diastrata.clinical.subtypes import ANDIS_LABELLING
 from diastrata.runtime.context import Context
@@ -19,11 +21,11 @@ from diastrata.studies.outcomes.centroid_error import relative_errors
 from diastrata.studies.outcomes.characteristics import table_one
 from diastrata.studies.outcomes.complications import complications
 from diastrata.studies.outcomes.consistency import over_time
-from diastrata.studies.outcomes.endpoints import endpoints
+from diastrata.studies.outcomes.endpoints import Endpoint, endpoints
 from diastrata.studies.outcomes.insulin_drift import insulin_drift
 from diastrata.studies.outcomes.settings import Outcomes
 from diastrata.studies.outcomes.survival import survival
-from diastrata.studies.outcomes.unit_totals import Counting
+from diastrata.studies.outcomes.unit_totals import COLUMNS, Counting
 from diastrata.tables import METRICS
 
 
@@ -45,14 +47,35 @@ def outcomes(
     """
     data = subtyped(members.eligible(cohort), subtypes, rules, settings, context)
     at_baseline, followed = endpoints(data, settings, context)
-    with ThreadPoolExecutor(1) as pool:  # executors total the surveys while the driver works on its sample
-        counted = pool.submit(_counted, cohort, data, settings, context)
-        everyone = classified(data, settings, context.seed)
-        found = table_one(data, everyone) | complications(data, at_baseline, settings)
-        found |= survival(data, followed, everyone, settings, context)
+    everyone = classified(data, settings, context.seed)
+    measured = {"odds_ratio": at_baseline, "hazard_ratio": followed}
+    # What needs no resampling is done while the workers resample. It gets a copy, as pandas is not thread-safe.
+    own, own_classified, own_measured = pickle.loads(pickle.dumps((data, everyone, measured)))
+    with ThreadPoolExecutor(1) as pool:
+        counted = pool.submit(_counted, cohort, own, settings, context)
         errors = relative_errors(data.assignments.values(), settings.centroid_resamples, context)
-        totals, drift = counted.result()
-    _note_uncounted(data, totals, context)
+        parts = [
+            pool.submit(table_one, own, own_classified),
+            pool.submit(complications, own, own_measured["odds_ratio"], settings),
+            pool.submit(lambda: _estimates(own, own_measured, *counted.result(), errors, settings)),
+        ]
+        followed_up = survival(data, followed, everyone, settings, context)
+        _note_uncounted(data, counted.result()[0], context)
+        revisited = over_time(data, as_prepared, settings, context)
+    found = {table: rows for part in parts for table, rows in part.result().items()} | followed_up | revisited
+    return found | {METRICS: [*followed_up.get(METRICS, ()), *revisited.get(METRICS, ())]}
+
+
+def _estimates(
+    data: Subtyped,
+    measured: dict[str, list[Endpoint]],
+    totals: pd.DataFrame,
+    drift: pd.DataFrame,
+    errors: pd.Series,
+    settings: Outcomes,
+) -> Tables:
+    """A survey's prevalence and its trends, and the main estimates under each labelling."""
+    found: Tables = {}
     estimates = pd.DataFrame(columns=[*tables.PREVALENCE.types, "levelled"])
     if len(totals):
         years = weights.cycle_years()
@@ -65,10 +88,8 @@ def outcomes(
         found[tables.PREVALENCE] = [leading[[*tables.PREVALENCE.types]]]
         found[tables.PREVALENCE_TRENDS] = [prevalence.trends(estimates)]
         found[tables.INSULIN_DRIFT] = [drift]
-    measured = {"odds_ratio": at_baseline, "hazard_ratio": followed}
     found[tables.LABELLING_ESTIMATES] = [by_labelling(data, measured, estimates, errors, settings.reference)]
-    revisited = over_time(data, as_prepared, settings, context)
-    return found | revisited | {METRICS: [*found.get(METRICS, ()), *revisited.get(METRICS, ())]}
+    return found
 
 
 def _counted_in_full(data: Subtyped) -> str:
@@ -82,7 +103,7 @@ def _counted(
     """The surveys' totals in each sampling unit, and the drift of their insulin."""
     if not data.people["survey"].isin(list(surveys())).any():
         return pd.DataFrame(columns=[*weights.RELEASE, "measure"]), pd.DataFrame()
-    sampled = cohort.among("survey", list(surveys()))
+    sampled = cohort.select(*PERSON, *COLUMNS).among("survey", list(surveys()))
     sampled = sampled.among("stratum", [None], keep=False).among("psu", [None], keep=False)
     drift = insulin_drift(sampled, settings.fit_rows, context.seed)
     counting = Counting(

@@ -60,14 +60,14 @@ class Assignment:
 
     def likeliest(self, people: pd.DataFrame) -> pd.Series:
         """The likeliest subtype of people who may have gaps; without a classifier, only of its own people."""
-        subtype = self.labelled["subtype"].reindex(people.index)
-        if self.classifier and (others := subtype.isna()).any():
+        subtype = self.labelled["subtype"].reindex(people.index).to_numpy(object, copy=True)
+        if self.classifier and (others := pd.isna(subtype)).any():
             subtype[others] = self.predict(people[others])
-        return subtype
+        return pd.Series(subtype, people.index, name="subtype")
 
     def predict(self, people: pd.DataFrame) -> np.ndarray:
         probabilities = cast(IntegratedRule, self.classifier).predict_proba(people)
-        return np.array(self.rule.names)[probabilities.argmax(axis=1)]
+        return np.array(self.rule.names, object)[probabilities.argmax(axis=1)]
 
     def for_training(self, hormone: Hormone) -> Labelled:
         """The people with all five variables by this hormone, from whom a model can learn the labelling."""

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from diastrata.scoring.centroids import ceilings
-from diastrata.stats.cox import concordance, cox
+from diastrata.stats.cox import concordance, cox_coefficients
 from diastrata.stats.resampling import Resample, Row, Study, cross_validation
 from diastrata.studies.outcomes.assignments import Assignment
 from diastrata.studies.outcomes.endpoints import Endpoint
@@ -57,9 +57,9 @@ def study(endpoint: Endpoint, lead: Assignment, settings: Outcomes, seed: int) -
 
 def in_fold(people: pd.DataFrame, models: Mapping[str, np.ndarray], fold: Resample) -> Iterator[Row]:
     """Each named model's C among one fold's people, when fitted without them."""
-    train, test = people.iloc[fold.train], people.iloc[fold.test]
+    train, time, event = fold.train, people["time"].to_numpy(), people["event"].to_numpy()
     for features, every in models.items():
-        x = every[:, independent(every[fold.train])]
-        fit = cox(pd.DataFrame(x[fold.train]), train["time"], train["event"])
-        value = concordance(test["time"], test["event"], x[fold.test] @ fit.coefficient.to_numpy())
+        x = every[:, independent(every[train])]
+        risk = x[fold.test] @ cox_coefficients(x[train], time[train], event[train])
+        value = concordance(time[fold.test], event[fold.test], risk)
         yield {"features": features, "metric": C_INDEX, "subgroup": None, "value": value}

@@ -113,7 +113,9 @@ def _complications(variables: pd.DataFrame, wanted: tuple[str, ...] | None) -> p
 
 def _is_yes_or_no(values: pd.Series) -> bool:
     kind = values.dtype.kind
-    return kind == "b" or (kind == "f" and values.notna().any() and values.dropna().isin([0, 1]).all())
+    return kind == "b" or (
+        kind == "f" and values.notna().any() and ((values == 0) | (values == 1) | values.isna()).all()
+    )
 
 
 def _words(name: str) -> str:

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from diastrata.clinical.measured import numbers, with_columns
 from diastrata.stats.incidence import nelson_aalen
 from diastrata.stats.multiple_imputation import imputations_needed, mice
 from diastrata.stats.resampling import Resample, Row, Study, draws
 from diastrata.studies.outcomes.assignments import Assignment
+from diastrata.studies.outcomes.endpoints import AGE_AND_SEX
 from diastrata.studies.outcomes.ratios import Comparison, pooled
 
 # They tell of the hormone, and are often measured when it is not.
@@ -38,7 +41,9 @@ class Imputation:
             return None
         read = [*(lead.classifier.inputs if lead.classifier else ()), *defining, *AUXILIARY, "age", "sex"]
         settled = lead.labelled[["subtype"]].reindex(people.dropna(subset=defining).index).dropna()
-        needed = people.reindex(columns=list(dict.fromkeys(read)))
+        names = [name for name in dict.fromkeys(read) if name != "sex"]
+        needed = pd.DataFrame(numbers(people, names), people.index, names)
+        needed["sex"] = people["sex"].astype("category")
         return cls(comparison, replace(lead, labelled=settled), needed, defining)
 
     @property
@@ -73,41 +78,58 @@ class Imputation:
             subtype = assignment.likeliest(people)
         else:
             subtype = pd.Series(assignment.rule.label(people), people.index)
-        adjustments = {
-            "imputed": self.comparison.endpoint.age_and_sex.columns,
-            "imputed_adjusted": covariates.columns,
-        }
-        for analysis, columns in adjustments.items():
-            for row in self.comparison.log_ratios(subtype, covariates[columns]):
+        basic = covariates.columns.isin(AGE_AND_SEX, level="variable")
+        for analysis, adjustment in {
+            "imputed": covariates.loc[:, basic],
+            "imputed_adjusted": covariates,
+        }.items():
+            for row in self.comparison.log_ratios(subtype, adjustment):
                 yield {"analysis": analysis, "resample": draw.number, **row}
 
-    def completed(self, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """The people and their covariates, with the gaps filled by MICE.
+    @cached_property
+    def _logged(self) -> list[str]:
+        """The variables that are imputed as logarithms."""
+        auxiliary = [name for name in AUXILIARY if self.people[name].count() >= FEWEST_DONORS]
+        return list(dict.fromkeys([*self.defining, *auxiliary]))
+
+    @cached_property
+    def _follows(self) -> np.ndarray:
+        """Whether each covariate is one of those, or is the duration and follows from the age at diagnosis."""
+        has_duration = "age_at_diagnosis" in self._logged and self.people["age"].notna().any()
+        columns = self.comparison.endpoint.covariates.columns
+        return np.array([c[0] in self._logged or (has_duration and c == DURATION) for c in columns], bool)
+
+    @cached_property
+    def _incomplete(self) -> pd.DataFrame:
+        """What MICE is given: those variables, the other covariates, and the outcome.
 
         The event and the Nelson-Aalen hazard are predictors (White and Royston 2009): without them the imputed
         values would be unrelated to survival, and would pull every hazard ratio towards 1.
         """
-        endpoint, people = self.comparison.endpoint, self.people
+        endpoint = self.comparison.endpoint
         time, event, competing = (endpoint.people[name] for name in ("time", "event", "competing"))
-        auxiliary = [name for name in AUXILIARY if people[name].count() >= FEWEST_DONORS]
-        logged = np.log1p(people[list(dict.fromkeys([*self.defining, *auxiliary]))].astype(float))
-        # The duration follows from the age at diagnosis, and a covariate may be one of those variables.
-        follows = [column for column in endpoint.covariates if column[0] in logged]
-        if DURATION in endpoint.covariates and "age_at_diagnosis" in logged and people["age"].notna().any():
-            follows.append(DURATION)
-        others = endpoint.covariates.drop(columns=follows)
-        outcome = np.column_stack([event, competing, nelson_aalen(time, event)])
-        filled = mice(pd.DataFrame(np.hstack([logged, others, outcome])), seed).to_numpy()
+        logged, others = np.log1p(self.people[self._logged]), endpoint.covariates.loc[:, ~self._follows]
+        return pd.DataFrame(np.column_stack([logged, others, event, competing, nelson_aalen(time, event)]))
 
-        drawn = pd.DataFrame(np.expm1(filled[:, : logged.shape[1]]), people.index, logged.columns)
+    def completed(self, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The people and their covariates, with the gaps filled by MICE."""
+        filled, age = mice(self._incomplete, seed).to_numpy().T, self.people["age"].to_numpy()
+        logged, others = np.split(filled, [len(self._logged)])
+        drawn = dict(zip(self._logged, np.expm1(logged), strict=True))
         if "age_at_diagnosis" in drawn:
-            drawn["age_at_diagnosis"] = np.fmin(drawn["age_at_diagnosis"], people["age"])
-        people = people.fillna(drawn[self.defining])
-        covariates = endpoint.covariates.copy()
-        covariates[others.columns] = filled[:, logged.shape[1] : -outcome.shape[1]]
-        for column in follows:
-            if column == DURATION:
-                covariates[column] = covariates[column].fillna(people["age"] - people["age_at_diagnosis"])
-            else:
-                covariates[column] = covariates[column].fillna(drawn[column[0]])
-        return people, covariates
+            drawn["age_at_diagnosis"] = np.fmin(drawn["age_at_diagnosis"], age)
+        defining = {name: _filled(self.people[name].to_numpy(), drawn[name]) for name in self.defining}
+        people = with_columns(self.people, defining)
+
+        given = self.comparison.endpoint.covariates
+        covariates = np.array(given, order="F")
+        covariates[:, ~self._follows] = others[: (~self._follows).sum()].T
+        for place in np.flatnonzero(self._follows):
+            column = given.columns[place]
+            value = age - people["age_at_diagnosis"].to_numpy() if column == DURATION else drawn[column[0]]
+            covariates[:, place] = _filled(covariates[:, place], value)
+        return people, pd.DataFrame(covariates, given.index, given.columns)
+
+
+def _filled(values: np.ndarray, drawn: np.ndarray) -> np.ndarray:
+    return np.where(np.isnan(values), drawn, values)

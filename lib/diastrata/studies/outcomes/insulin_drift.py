@@ -21,8 +21,8 @@ FEWEST_PEOPLE = 50  # in a cycle
 
 def insulin_drift(sampled: Rows, limit: int, seed: int) -> pd.DataFrame:
     """The rows of `insulin_drift`, for each survey that measured insulin in more than one cycle."""
-    adults = sampled.where(has_diabetes=False).among("insulin", [None], keep=False)
-    rows = adults.select(*PERSON, "insulin", *COVARIATES, "imputed").first_by_hash(limit, seed)
+    adults = sampled.select(*PERSON, "has_diabetes", "insulin", *COVARIATES, "imputed")
+    rows = adults.where(has_diabetes=False).among("insulin", [None], keep=False).first_by_hash(limit, seed)
     people = without_imputed(rows).dropna(subset="insulin")
     found = [ratios for _, own in people.groupby("survey") if len(ratios := cycle_ratios(own))]
     return pd.concat(found) if found else pd.DataFrame(columns=[*INSULIN_DRIFT.types])

@@ -9,6 +9,7 @@ from scipy import special
 
 from diastrata.stats.survey_estimates import proportions, with_logit_interval
 from diastrata.studies.outcomes.unit_totals import ALL, CELL, SUBGROUPS, SUMS
+from diastrata.studies.outcomes.weights import RELEASE
 
 POOLED = "pooled"
 AGE_BANDS = (0, 40, 50, 60, 70)  # each group's lowest age
@@ -75,18 +76,16 @@ def _domains(
     totals: pd.DataFrame, years: Mapping[tuple[str, str], float], population: Mapping[int, float] | None
 ) -> pd.DataFrame:
     """The totals again for each period and each way of dividing people, with each age group's `standard` share."""
-    totals = totals.assign(stratum=totals["cycle"] + " " + totals["stratum"])
-    totals["length"] = (
-        pd.Series(years).reindex(pd.MultiIndex.from_frame(totals[["survey", "cycle"]])).to_numpy()
-    )
-    levels = {name: sorted({*totals[name].unique()}) for name in CELL if name not in ("band", "levelled")}
+    totals = totals.astype(dict.fromkeys({*CELL} - {"band", "levelled"}, "category"))
+    levels = {name: [*totals[name].cat.categories] for name in ("cycle", *SUBGROUPS)}
     levels["cycle"].append(POOLED)
     subgroups = pd.CategoricalDtype(sorted({ALL, *levels["sex"], *levels["ethnicity"]}))
-    types = {
-        name: subgroups if name in SUBGROUPS else pd.CategoricalDtype(own) for name, own in levels.items()
-    }
-    totals = totals.astype(types)  # which makes the many groupings that follow several times faster
-    totals["units"] = totals.groupby(["survey", "stratum"], observed=True)["psu"].transform("nunique")
+    totals = totals.astype(
+        {"cycle": pd.CategoricalDtype(levels["cycle"])} | dict.fromkeys(SUBGROUPS, subgroups)
+    )
+    totals["length"] = pd.Series(years).reindex(pd.MultiIndex.from_frame(totals[RELEASE])).to_numpy()
+    totals["stratum"] = totals.groupby([*RELEASE, "stratum"], observed=True).ngroup()
+    totals["units"] = totals["psu"].cat.codes.groupby(totals["stratum"]).transform("nunique")
 
     whole, has_cycles = _pooled(totals)
     counted = whole.groupby(COUNTED, observed=True)["weight"].transform("sum")

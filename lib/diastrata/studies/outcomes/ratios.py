@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from statistics import median
 from typing import Any, Literal
 
 import numpy as np
@@ -14,6 +15,7 @@ from diastrata.studies.outcomes.endpoints import Endpoint
 
 MIN_EVENTS = 5  # in a group, for it to get a ratio
 
+RATIO = ("labelling", "survey", "outcome", "analysis", "subtype")
 # What `log_ratios` gives of a subtype, besides its `coefficient` and `standard_error`.
 FITTED = (
     "people",
@@ -50,11 +52,12 @@ class Comparison:
         """
         people, endpoint = self.endpoint.people, self.endpoint
         x, event = covariates.to_numpy(float), people["event"].to_numpy()
-        group, names = pd.factorize(subtype.reindex(people.index).where(~np.isnan(x).any(axis=1)), sort=True)
+        group, names = pd.factorize(subtype.reindex(people.index), sort=True)
+        group[np.isnan(x).any(axis=1)] = -1
         weight = weights_of(endpoint.design, len(people))
-        members = {name: group == code for code, name in enumerate(names)}
+        members = {name: np.flatnonzero(group == code) for code, name in enumerate(names) if code in group}
         rows = {
-            name: {"subtype": name, "people": own.sum(), "events": event[own].sum()}
+            name: {"subtype": name, "people": len(own), "events": event[own].sum()}
             | {"share": np.average(event[own], weights=weight[own])}
             | {"reference": self.reference, "weighted": endpoint.weighted}
             for name, own in members.items()
@@ -65,8 +68,8 @@ class Comparison:
         if self.reference not in fitted or len(fitted) < 2:
             return list(rows.values())
         compared = [name for name in fitted if name != self.reference]
-        kept = self._informative(np.any([members[name] for name in fitted], axis=0), x, event)
-        columns = np.column_stack([*(members[name] for name in compared), x])[kept]
+        kept = self._informative(np.isin(group, names.get_indexer(fitted)), x, event)
+        columns = np.vstack([group == names.get_indexer(compared)[:, None], x.T]).compress(kept, axis=1).T
         # The subtypes come last, so that one that the covariates determine gets no ratio.
         order = np.roll(np.arange(columns.shape[1]), -len(compared))
         used = np.sort(order[independent(columns[:, order])])
@@ -74,9 +77,10 @@ class Comparison:
             fit = self._fit(pd.DataFrame(columns[:, used], columns=used), kept)
         except NotEstimable:
             return list(rows.values())
-        adjusted = covariates.columns[used[used >= len(compared)] - len(compared)]
+        variables = covariates.columns.get_level_values("variable").tolist()
+        adjusted = dict.fromkeys(variables[place - len(compared)] for place in used[used >= len(compared)])
         for row in rows.values():
-            row["adjusted_for"] = list(adjusted.get_level_values("variable").unique())
+            row["adjusted_for"] = list(adjusted)
         for place in used[used < len(compared)]:
             rows[compared[place]] |= {
                 "coefficient": fit.coefficient[place],
@@ -95,14 +99,16 @@ class Comparison:
     def _informative(self, kept: np.ndarray, x: np.ndarray, event: np.ndarray) -> np.ndarray:
         """Less those at a covariate's level whose coefficient is infinite: they tell nothing of the others."""
         for column in x.T:
-            if np.isin(column[kept], (0, 1)).all():
-                for level in (column == 1, column == 0):
+            yes, no = column == 1, column == 0
+            if (yes | no | ~kept).all():
+                for level in (yes, no):
                     if not self._varies(event[kept & level]):
                         kept = kept & ~level
         return kept
 
     def _fit(self, x: pd.DataFrame, kept: np.ndarray) -> Fit:
-        people, design = self.endpoint.people[kept], self.endpoint.design and self.endpoint.design[kept]
+        people = {name: values.to_numpy()[kept] for name, values in self.endpoint.people.items()}
+        design = self.endpoint.design and self.endpoint.design[kept]
         if x.empty:
             raise NotEstimable("a covariate determines the outcome")
         if self.model == "logistic":
@@ -136,18 +142,23 @@ def independent(columns: np.ndarray) -> np.ndarray:
 
 def pooled(fits: pd.DataFrame) -> pd.DataFrame:
     """Ratios from `log_ratios` with their keys: each from one data set, or from several by Rubin's rules."""
-    by = ["labelling", "survey", "outcome", "analysis", "subtype"]
-    fits = fits.reindex(columns=fits.columns.union([*by, "coefficient", "adjusted_for"]))
-    rows = [dict(zip(by, key, strict=True)) | _pooled(own) for key, own in fits.groupby(by, sort=False)]
-    return pd.DataFrame(rows)
+    groups: dict[tuple, list[Row]] = {}
+    for fit in fits.reindex(columns=[*RATIO, *FITTED, "coefficient", "standard_error"]).to_dict("records"):
+        if pd.notna(fit["subtype"]):  # or else the fit failed
+            groups.setdefault(tuple(fit[name] for name in RATIO), []).append(fit)
+    return pd.DataFrame([_pooled(own) for own in groups.values()])
 
 
-def _pooled(fits: pd.DataFrame) -> Row:
-    row = {name: fits[name].mean() for name in ("people", "events", "share")}
-    row |= {name: fits[name].iloc[0] for name in ("reference", "weighted", "adjusted_for")}
-    if fits["coefficient"].isna().any():
+def _pooled(fits: list[Row]) -> Row:
+    def column(name: str) -> np.ndarray:
+        return np.array([fit[name] for fit in fits], float)
+
+    row = {name: fits[0][name] for name in (*RATIO, "reference", "weighted", "adjusted_for")}
+    row |= {name: column(name).mean() for name in ("people", "events", "share")}
+    if np.isnan(column("coefficient")).any():
         return row
-    found = rubin(fits["coefficient"], fits["standard_error"], fits["degrees_of_freedom"].min())
+    found = rubin(column("coefficient"), column("standard_error"), column("degrees_of_freedom").min())
+    tested = [p for p in column("proportionality_p") if not np.isnan(p)]
     return row | {
         "datasets": len(fits),
         "estimate": np.exp(found.estimate),
@@ -155,5 +166,5 @@ def _pooled(fits: pd.DataFrame) -> Row:
         "upper": np.exp(found.upper),
         "p_value": found.p_value,
         "missing_information": found.missing_information,
-        "proportionality_p": fits["proportionality_p"].dropna().quantile(0.5),
+        "proportionality_p": median(tested) if tested else np.nan,
     }

@@ -9,7 +9,7 @@ diagnosed diabetes weighs the same.
 import numpy as np
 import pandas as pd
 
-from diastrata.clinical.measured import is_yes
+from diastrata.clinical.measured import is_yes, with_columns
 from diastrata.runtime.rows import Rows
 from diastrata.sources.surveys.layout import surveys
 from diastrata.stats.regression import Design
@@ -52,7 +52,7 @@ def design(people: pd.DataFrame, weighted: bool) -> tuple[Design | None, bool]:
 def factors(adults: Rows) -> pd.DataFrame:
     """For each cycle that needs mending, what multiplies the other diagnosed people's fasting weights."""
     weights = [*WEIGHTS, *WEIGHTS.values()]
-    diagnosed = adults.where(diagnosed=True).select(*RELEASE, "on_insulin", *weights)
+    diagnosed = adults.select(*RELEASE, "diagnosed", "on_insulin", *weights).where(diagnosed=True)
     totals = diagnosed.map(
         lambda people: people.assign(
             on_insulin=is_yes(people, "on_insulin"), examined=people["exam_weight"] > 0
@@ -79,9 +79,10 @@ def with_insulin_users(people: pd.DataFrame, factors: pd.DataFrame) -> pd.DataFr
     factor = factors.reindex(pd.MultiIndex.from_frame(people[RELEASE])).set_axis(people.index)
     mended = factor["fasting_weight"].notna() & is_yes(people, "diagnosed")
     user = is_yes(people, "on_insulin")
-    return people.assign(
-        **{
+    return with_columns(
+        people,
+        {
             fasting: people[fasting].mask(mended, people[exam].where(user, people[fasting] * factor[fasting]))
             for fasting, exam in WEIGHTS.items()
-        }
+        },
     )
