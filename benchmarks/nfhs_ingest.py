@@ -1,50 +1,36 @@
-"""Full-size NFHS-4: the `ingest` job, with Spark already started, against pandas.read_stata and a merge.
+"""Simulated NFHS-4: the `ingest` job against a polars script that gives the same table, each already warm.
 
-Writes 5.6 GB of simulated files to a temporary folder. pandas needs about 12 GB of memory unless it reads in chunks.
+    python benchmarks/nfhs_ingest.py [SIZE]
+
+SIZE is a share of the real files' rows and columns. At 1, the default, 5.6 GB go to a temporary folder.
 """
 
-import multiprocessing
+import sys
 import tempfile
 
-import pandas as pd
+from participants import check_same
+from peers import nfhs as peer
 from study import gauged, race, timed
 
 from diastrata import pipeline
 from diastrata.settings import Settings
-from diastrata.sources.surveys.nfhs import KEY
-from diastrata.sources.surveys.nfhs_items import RECODES, items
 from diastrata.sources.surveys.simulate import nfhs as simulate
 
-PEERS = {"`pandas.read_stata(columns=)` and a merge": None, "the same in chunks, writing nothing": 20_000}
+CYCLE = "2015-2016"
 
 
-def with_pandas(folder, chunk):
-    parts = {}
-    for part, recode in RECODES.items():
-        names = {item.column: item.name for item in items("nfhs4", part).values()}
-        path = f"{folder}/IA{recode}74FL.DTA"
-        read = pd.read_stata(path, columns=list(names), convert_categoricals=False, chunksize=chunk)
-        parts[part] = (pd.concat(read) if chunk else read).rename(columns=names)
-    pd.concat([parts["women"], parts["men"]]).merge(parts["members"], "left", KEY)
-
-
-def main(folder):
-    simulate.write(f"{folder}/full", 1, seed=1, rounds=["nfhs4"])
-    simulate.write(f"{folder}/small", 0.002, seed=1, rounds=["nfhs4"])
-    seconds = {}
-    for name, chunk in PEERS.items():
-        with multiprocessing.get_context("fork").Pool(1) as pool:
-            seconds[name] = timed(pool.apply, with_pandas, (f"{folder}/full", chunk))[0]
-    # A started Spark has its Python workers and its classes loaded.
-    pipeline.execute("ingest", Settings(data=f"{folder}/small", output=f"{folder}/warm"))
-    ours, peak = gauged(
-        bool, pipeline.execute, "ingest", Settings(data=f"{folder}/full", output=f"{folder}/out")
-    )
+def main(folder, size):
+    # The small turn leaves Spark with its Python workers and its classes loaded.
+    for turn, share in {"warm": 0.002, "timed": size}.items():
+        data, output = f"{folder}/{turn}/data", f"{folder}/{turn}/output"
+        simulate.write(data, share, seed=1, rounds=["nfhs4"])
+        theirs = timed(peer.ingest, data, CYCLE, f"{folder}/peer.parquet")[0]
+        ours, peak = gauged(bool, pipeline.execute, "ingest", Settings(data=data, output=output))
+    check_same(output, f"{folder}/peer.parquet")
     print(f"ingest's peak memory, workers included: {peak:.1f} GB")
-    for name, theirs in seconds.items():
-        race("`ingest`, simulated NFHS-4 at full size", name, ours, theirs)
+    race(f"`ingest`, simulated NFHS-4 at {size:.0%} of its size", "polars with polars-readstat", ours, theirs)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(scratch)
+        main(scratch, float(sys.argv[1]) if sys.argv[1:] else 1)
