@@ -1,7 +1,9 @@
 """The style of every figure, and figures as files."""
 
+import gc
 import io
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
@@ -14,9 +16,11 @@ PRINT_DPI = 300
 STYLE: Any = {
     "font.size": 9,
     "axes.titlesize": 10,
+    "axes.titley": 1.0,  # or each title is placed by measuring every tick label again
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.prop_cycle": cycler(color=PALETTE),
+    "image.interpolation": "none",  # a heat map is stored with one pixel a cell
     "legend.frameon": False,
     "svg.fonttype": "none",  # text stays text, to be edited for a manuscript
     "pdf.fonttype": 42,  # TrueType, since journals refuse Type 3 fonts
@@ -32,9 +36,21 @@ METADATA: dict[str, dict[str, None]] = {
 }
 
 
-def style() -> AbstractContextManager[None]:
-    """Figures are made within this."""
-    return matplotlib.rc_context(STYLE)
+@contextmanager
+def style() -> Iterator[None]:
+    """Figures are made within this.
+
+    They are millions of objects that all stay in use, so collecting garbage meanwhile would only add half to
+    the time.
+    """
+    collects = gc.isenabled()
+    gc.disable()
+    try:
+        with matplotlib.rc_context(STYLE):
+            yield
+    finally:
+        if collects:
+            gc.enable()
 
 
 def drawn(figure: Figure, file_format: str) -> bytes:

@@ -8,7 +8,7 @@ from jinja2 import Environment, StrictUndefined
 from matplotlib.figure import Figure
 
 from diastrata.report.document import Document, TableExhibit
-from diastrata.report.drawing import drawn
+from diastrata.report.drawing import drawn, style
 from diastrata.sources.table.writing import inert
 
 SIGNATURE = b"<!doctype html>\n<!-- Written by Diastrata -->"
@@ -24,16 +24,17 @@ def render(document: Document) -> bytes:
         resources.files("diastrata.report").joinpath(name).read_text("utf-8")
         for name in ("page.j2", "page.css")
     )
-    return SIGNATURE + environment.from_string(template).render(document=document, style=css).encode()
+    with style():
+        return SIGNATURE + environment.from_string(template).render(document=document, style=css).encode()
 
 
 def _column_styles(table: TableExhibit) -> list[str]:
-    def style(column: int) -> str:
+    def of(column: int) -> str:
         if table.longest_cell(column) > LONG_CELL:
             return "words long"
         return "words" if table.holds_words(column) else ""
 
-    return [style(column) for column in range(len(table.header))]
+    return [of(column) for column in range(len(table.header))]
 
 
 def _svg(figure: Figure) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum, auto
+from typing import Literal
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -73,12 +74,18 @@ def colour(subtype: str) -> str:
     return SUBTYPE_COLOURS.get(subtype, GREY)
 
 
-def panels(count: int = 1, across: int = 3, height: float = 2.8) -> tuple[Figure, list]:
-    """A page-wide figure with `count` axes, each `height` inches tall."""
+def panels(
+    count: int = 1, across: int = 3, height: float = 2.8, layout: Literal["tight", "constrained"] = "tight"
+) -> tuple[Figure, list]:
+    """A page-wide figure with `count` axes, each `height` inches tall.
+
+    The constrained layout takes twice as long, and makes room for a colour bar or a legend of the whole figure.
+    """
     across = min(count, across)
     down = -(-count // across)
-    figure = Figure(figsize=(9 if across > 1 else 6.5, height * down), layout="constrained")
-    return figure, [figure.add_subplot(down, across, number + 1) for number in range(count)]
+    figure = Figure(figsize=(9 if across > 1 else 6.5, height * down), layout=layout)
+    grid = figure.add_gridspec(down, across)
+    return figure, [figure.add_subplot(grid[number]) for number in range(count)]
 
 
 def number(value: float, digits: int = 2, percent: bool = False) -> str:
@@ -92,7 +99,9 @@ def with_interval(estimates: pd.DataFrame, digits: int = 2, percent: bool = Fals
         middle, low, high = (number(value, digits, percent) for value in (estimate, lower, upper))
         return middle if pd.isna(lower) else f"{middle} ({low}{' to ' if lower < 0 else '–'}{high})"
 
-    values = estimates[["estimate", "lower", "upper"]].astype(float).itertuples(index=False)
+    values = zip(
+        *(estimates[name].astype(float).tolist() for name in ("estimate", "lower", "upper")), strict=True
+    )
     return pd.Series([shown(*row) for row in values], index=estimates.index, dtype=object)
 
 

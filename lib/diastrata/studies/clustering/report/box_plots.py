@@ -3,6 +3,8 @@
 import textwrap
 
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 
 from diastrata.clinical.dictionary import VARIABLES
@@ -11,7 +13,8 @@ from diastrata.report import disclosure
 from diastrata.report.parts import colour, panels
 
 BOXES = "Boxes span the quartiles; whiskers, the 5th to 95th percentiles. A small group has no whiskers, or no box."
-PARTS = {"p5": "whislo", "p25": "q1", "p50": "med", "p75": "q3", "p95": "whishi"}
+PERCENTILES = ["p5", "p25", "p50", "p75", "p95"]
+WIDTH = 0.65
 
 
 def drawable(profile: pd.DataFrame) -> pd.DataFrame:
@@ -32,21 +35,30 @@ def box_plots(*profiles: pd.DataFrame) -> Figure | None:
     across = min(len(variables), len(FIVE))
     figure, axes = panels(len(variables) * len(shown), across, height=2.8 if len(shown) == 1 else 2.1)
     for axis, (rows, variable) in zip(axes, ((s, v) for s in shown for v in variables), strict=True):
-        boxes = rows[rows["variable"] == variable].set_index("subtype").rename(columns=PARTS)
+        boxes = rows[rows["variable"] == variable].set_index("subtype")
         boxes = boxes.loc[list(in_order(boxes.index))]
         axis.set_ylabel(VARIABLES[variable].title)
         if boxes.empty:
             continue
         is_crowded = len(boxes) > 4 or boxes.index.str.len().max() > len("early onset")
         labels = [textwrap.fill(name, 20 if is_crowded else 6) for name in boxes.index]
-        drawn = axis.bxp(
-            boxes.assign(label=labels).to_dict("records"),
-            widths=0.65,
-            showfliers=False,
-            patch_artist=True,
-            medianprops={"color": "black"},
-        )
-        for box, subtype in zip(drawn["boxes"], boxes.index, strict=True):
-            box.set_facecolor(colour(subtype))
+        _draw(axis, boxes)
+        axis.set_xticks(range(len(boxes)), labels)
         axis.tick_params("x", labelsize=7, labelrotation=90 if is_crowded else 0)
     return figure
+
+
+def _draw(axis: Axes, boxes: pd.DataFrame) -> None:
+    """As two artists. `Axes.bxp` makes six for each box, and a report has hundreds of boxes."""
+    outlines, strokes = [], []
+    for x, (low, lower, median, upper, high) in enumerate(boxes[PERCENTILES].to_numpy(float)):
+        left, right = x - WIDTH / 2, x + WIDTH / 2
+        outlines.append([(left, lower), (right, lower), (right, upper), (left, upper)])
+        strokes.append([(left, median), (right, median)])
+        for quartile, end in ((lower, low), (upper, high)):
+            strokes.append([(x, quartile), (x, end), (x - WIDTH / 4, end), (x + WIDTH / 4, end)])
+    colours = [colour(subtype) for subtype in boxes.index]
+    axis.add_collection(PolyCollection(outlines, facecolors=colours, edgecolors="black", linewidths=1))
+    axis.add_collection(LineCollection(strokes, colors="black", linewidths=1))
+    axis.locator_params("y", nbins=5)
+    axis.set_xlim(-0.5, len(boxes) - 0.5)

@@ -161,7 +161,7 @@ def _charts(name: str, folds: pd.DataFrame, folded: bool) -> Iterator[Chart]:
         f"Each measure's mean by classifier and subset; darker is better: {name}.", figure, folded=True
     )
 
-    figure, grid = panels(len(MEASURES))
+    figure, grid = panels(len(MEASURES), layout="constrained")
     averages = summaries.groupby("classifier", sort=False).mean()
     for axes, (measure, label) in zip(grid, MEASURES.items(), strict=True):
         low, median, mean, high = (averages[measure, summary] for summary in SUMMARIES)

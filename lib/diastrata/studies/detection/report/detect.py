@@ -159,7 +159,7 @@ def _features(name: str, described: pd.DataFrame) -> Iterator[Grid | Chart]:
     note = "P-values are Wald's, by logistic regression, and do not allow for selection."
     yield Grid(f"Features: {name}.", pd.DataFrame(table), folded=True, note=note)
 
-    figure, (axes,) = panels(height=5.6)
+    figure, (axes,) = panels(height=5.6, layout="constrained")
     image = axes.imshow(np.vstack(used["correlations"]), cmap="RdBu_r", vmin=-1, vmax=1)
     text = {"fontsize": min(8, 250 / len(labels))}
     axes.set_xticks(range(len(labels) + 1), [*labels, "Target"], rotation=90, **text)

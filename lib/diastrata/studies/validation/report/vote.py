@@ -70,7 +70,7 @@ def _shares(own: pd.DataFrame) -> Figure:
     counts = counts.map(disclosure.rounded)
     counts = pd.concat([counts, pd.DataFrame(ANDIS_SHARES, index=["ANDIS"])]).fillna(0)
     shares = 100 * counts.div(counts.sum(axis=1), axis=0)[list(in_order(counts.columns))]
-    figure, (axis,) = panels(height=2.2)
+    figure, (axis,) = panels(height=2.2, layout="constrained")
     for subtype, left in (shares.cumsum(axis=1) - shares).items():
         bars = axis.barh(shares.index, shares[subtype], left=left, color=colour(subtype), label=subtype)
         axis.bar_label(
