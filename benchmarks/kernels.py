@@ -41,9 +41,11 @@ def on_bootstraps(points, labels):
     random = np.random.default_rng(0)
     draws = random.multinomial(len(labels), np.full(len(labels), 1 / len(labels)), BOOTSTRAPS)
 
-    def ours(model, *parameters):
-        resampled = model(points, labels, *parameters)
-        return [resampled.out_of_bag(counts) for counts in draws]
+    def our_svm():
+        return ResampledSvm(points, labels, SVC(gamma="auto")).predict(draws)
+
+    def our_knn():
+        return list(map(ResampledKnn(points, labels, range(54, 61)).out_of_bag, draws))
 
     def svc():
         return [
@@ -55,13 +57,8 @@ def on_bootstraps(points, labels):
         search = KNeighborsClassifier(60)
         return [search.fit(points.repeat(c, 0), labels.repeat(c)).kneighbors(points[c == 0]) for c in draws]
 
-    yield "SVM, 20 bootstraps", "`SVC`", partial(ours, ResampledSvm, SVC(gamma="auto")), svc
-    yield (
-        "KNN, 20 bootstraps",
-        "`KNeighborsClassifier`",
-        partial(ours, ResampledKnn, range(54, 61)),
-        neighbours,
-    )
+    yield "SVM, 20 bootstraps", "`SVC`", our_svm, svc
+    yield "KNN, 20 bootstraps", "`KNeighborsClassifier`", our_knn, neighbours
 
 
 def races():

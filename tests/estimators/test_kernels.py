@@ -28,11 +28,12 @@ def skewed(rows, seed, noise=0.4, classes=4):
 
 
 @pytest.mark.parametrize("model", schemes.SVMS)
-@given(st.integers(30, 400), st.integers(0, 999), st.sampled_from([0.1, 1.0, 10.0]), st.integers(2, 4))
+@given(st.integers(30, 400), st.integers(0, 999), st.sampled_from([0.1, 1.0, 10.0, 100.0]), st.integers(2, 4))
 def test_svm_predicts_as_libsvm_does(model, rows, seed, cost, classes):
     points, labels = skewed(rows, seed, classes=classes)
-    drawn = bootstrap(rows, 1, seed)[0]
-    ours = ResampledSvm(points, labels, MODELS[model].build(0, C=cost)).out_of_bag(drawn.counts)
+    *others, drawn = bootstrap(rows, 3, seed)
+    counts = np.array([resample.counts for resample in (*others, drawn)])
+    ours = ResampledSvm(points, labels, MODELS[model].build(0, C=cost)).predict(counts)[-1, drawn.test]
     libsvm = (
         MODELS[model]
         .build(0, C=cost, decision_function_shape="ovo")
@@ -47,7 +48,8 @@ def test_svm_copes_with_a_class_that_the_bootstrap_misses():
     counts = np.where(labels == 1, 0, bootstrap(200, 1, 0)[0].counts)
     train = np.repeat(np.arange(200), counts)
     expected = MODELS["svm_rbf"].build(0).fit(points[train], labels[train]).predict(points[counts == 0])
-    assert (ResampledSvm(points, labels, MODELS["svm_rbf"].build(0)).out_of_bag(counts) == expected).all()
+    ours = ResampledSvm(points, labels, MODELS["svm_rbf"].build(0)).predict(np.array([counts + 1, counts]))
+    assert (ours[1, counts == 0] == expected).all() and 1 in ours[0]
 
 
 @given(st.integers(30, 500), st.integers(0, 999))

@@ -103,3 +103,13 @@ def test_an_interval_is_kept_to_its_metrics_range_and_not_to_the_values_seen():
     assert metrics.estimate(values, "sensitivity", "folds", 5)["lower"] == 0
     assert metrics.estimate(1 - values, "log_loss", "folds", 5)["upper"] > 1
     assert metrics.estimate(1 - values, "auroc", "folds", 5)["upper"] == 1
+
+
+def test_of_resamples_that_are_fitted_together_only_the_one_at_fault_fails():
+    def fit(resamples):
+        for resample in resamples:
+            yield {"resample": resample.number, "value": 1 / (resample.number - 5)}
+
+    rows = evaluate([Study({}, bootstrap(10, 12, seed=0), fit, batch=8, together=True)])
+    assert list(rows["resample"]) == list(range(12)) and list(rows["error"].dropna().index) == [5]
+    assert rows["value"][7] == 0.5

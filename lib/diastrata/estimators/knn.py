@@ -36,6 +36,10 @@ def _walk(
         seen, k = 0, 0
         for neighbour in neighbours[left_out[place]]:
             label, copies = labels[neighbour], counts[neighbour]
+            if k == 0 and 2 * (votes[label] + min(copies, ks[0] - seen)) > ks[-1]:  # a majority for every K
+                for each in range(len(ks)):
+                    predicted[each, place] = label
+                break
             while k < len(ks) and seen + copies >= ks[k]:
                 votes[label] += ks[k] - seen
                 copies, seen = copies - (ks[k] - seen), ks[k]

@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from diastrata.estimators.lanes import WIDTH, dot, load, multiply_add, repeated, store
+from diastrata.estimators.lanes import WIDTH, if_positive, larger, load, repeated, store, summed
 
 BATCH = WIDTH
 FEWEST_STEPS = 150
@@ -87,13 +87,13 @@ class Network(ClassifierMixin, BaseEstimator):
 
 
 def logits(layers: list[np.ndarray], activation: str, points: np.ndarray) -> np.ndarray:
-    values = points @ layers[0][:-1] + layers[0][-1]
+    values = layers[0][:-1].T @ points.T + layers[0][-1:].T  # a unit a row, which makes NumPy's loops long
     for layer in layers[1:]:
         active = np.maximum(values, 0)
         if activation == "selu":
-            active = SELU_SCALE * active + SELU_FLOOR * (np.exp(np.minimum(values, 0)) - 1)
-        values = active @ layer[:-1] + layer[-1]
-    return values
+            active = SELU_SCALE * active + SELU_FLOOR * (np.exp(values - active) - 1)
+        values = layer[:-1].T @ active + layer[-1:].T
+    return values.T
 
 
 @njit(cache=True, fastmath=True)
@@ -105,7 +105,7 @@ def _standardised(points: np.ndarray, labels: np.ndarray, counts: np.ndarray, ro
     n, inputs, total = len(rows), points.shape[1], 0.0
     centre, spread = np.zeros(inputs, F), np.zeros(inputs, F)
     columns = np.empty((inputs, n + BATCH), F)
-    truth, weights = np.empty(n + BATCH, np.int32), np.empty(n + BATCH, F)
+    truth, weights = np.empty(n + BATCH, F), np.empty(n + BATCH, F)
     for row in rows:
         total += counts[row]
     for i in range(n + BATCH):
@@ -128,18 +128,6 @@ def _batch_starts(rows: int, steps: int, random: np.random.Generator) -> np.ndar
     return ((order * BATCH + random.integers(rows, size=(passes, 1))) % rows).ravel()[:steps]
 
 
-@njit(inline="always", fastmath=True)
-def _exp(x: np.float32) -> np.float32:
-    """For x <= 0, within 0.1% above -20: libm's exp would stop the loop from being vectorised."""
-    x = max(x, F(-20)) * F(1 / 32)
-    y = F(1) + x * (
-        F(1) + x * (F(1 / 2) + x * (F(1 / 6) + x * (F(1 / 24) + x * (F(1 / 120) + x * F(1 / 720)))))
-    )
-    for _ in range(5):
-        y *= y
-    return y
-
-
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _adam(
     columns: np.ndarray,
@@ -152,47 +140,38 @@ def _adam(
     rate: np.float32,
     penalty: np.float32,
 ) -> None:
+    """Layers share one matrix and are found by their first rows: an array for each costs more than its arithmetic."""
     depth, classes = len(widths) - 1, widths[-1]
     # A layer's values have a row of ones after its units, for the next layer's bias.
-    values = [np.ones((width + 1, BATCH), F) for width in widths]
-    errors = [np.zeros((width, BATCH), F) for width in widths]
+    row_of, weight_of = np.zeros(depth + 2, np.int64), np.zeros(depth + 1, np.int64)
+    for layer in range(depth + 1):
+        row_of[layer + 1] = row_of[layer] + widths[layer] + 1
+        if layer < depth:
+            weight_of[layer + 1] = weight_of[layer] + (widths[layer] + 1) * widths[layer + 1]
+    values, errors = _aligned_ones(row_of[-1]), _aligned_ones(row_of[-1])
     gradient, mean, square = np.zeros_like(flat), np.zeros_like(flat), np.zeros_like(flat)
-    matrices, slopes, at = [], [], 0
-    for layer in range(depth):
-        shape = (widths[layer] + 1, widths[layer + 1])
-        matrices.append(flat[at : at + shape[0] * shape[1]].reshape(shape))
-        slopes.append(gradient[at : at + shape[0] * shape[1]].reshape(shape))
-        at += shape[0] * shape[1]
-    top, total = np.empty(BATCH, F), np.empty(BATCH, F)
     fast_decay = slow_decay = 1.0  # how much of Adam's two moments is still their start of zero
     for step, start in enumerate(starts):
-        inputs = values[0]
         for unit in range(widths[0]):
-            source = columns[unit, start:]
-            for b in range(BATCH):
-                inputs[unit, b] = source[b]
+            store(values, unit * BATCH, load(columns, unit * columns.shape[1] + start))
         for layer in range(depth):
-            out = values[layer + 1][:-1]
-            _combine(matrices[layer].T, values[layer], out)
-            if layer < depth - 1:
-                _activate(out.reshape(-1), selu)
-        scores, error, truth, weight = values[depth], errors[depth], labels[start:], weights[start:]
-        top[:], total[:] = -1e30, 0
-        for unit in range(classes):
-            for b in range(BATCH):
-                top[b] = max(top[b], scores[unit, b])
-        for unit in range(classes):
-            for b in range(BATCH):
-                error[unit, b] = _exp(scores[unit, b] - top[b])
-                total[b] += error[unit, b]
-        for unit in range(classes):
-            for b in range(BATCH):
-                error[unit, b] = (error[unit, b] / total[b] - F(truth[b] == unit)) * weight[b]
+            inputs, units = widths[layer] + 1, widths[layer + 1]
+            for unit in range(units):
+                total = _weighted(flat, weight_of[layer] + unit, units, values, row_of[layer], inputs)
+                if layer < depth - 1:
+                    total = _activated(total, selu)
+                store(values, (row_of[layer + 1] + unit) * BATCH, total)
+        _softmax_errors(values, errors, row_of[depth], classes, load(labels, start), load(weights, start))
         for layer in range(depth - 1, -1, -1):
-            _correlate(values[layer], errors[layer + 1], slopes[layer])
-            if layer:
-                _combine(matrices[layer][:-1], errors[layer + 1], errors[layer])
-                _back_through(errors[layer].reshape(-1), values[layer].reshape(-1), selu)
+            inputs, units = widths[layer], widths[layer + 1]
+            for source in range(inputs + 1):
+                value, at = load(values, (row_of[layer] + source) * BATCH), weight_of[layer] + source * units
+                for unit in range(units):
+                    error = load(errors, (row_of[layer + 1] + unit) * BATCH)
+                    gradient[np.uint64(at + unit)] = summed(value * error)
+                if layer and source < inputs:
+                    error = _weighted(flat, at, 1, errors, row_of[layer + 1], units)
+                    store(errors, (row_of[layer] + source) * BATCH, error * _slope(value, selu))
         fast_decay, slow_decay = 0.9 * fast_decay, 0.99 * slow_decay
         unbias = np.sqrt(1 - slow_decay) / (1 - fast_decay)
         size = F(rate * (1 - step / len(starts)) * unbias)
@@ -204,40 +183,56 @@ def _adam(
             flat[i] -= size * mean[i] / (np.sqrt(square[i]) + F(1e-6))
 
 
-@njit(inline="always", fastmath=True)
-def _combine(weights: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
-    """`out = weights @ rows`"""
-    for unit in range(weights.shape[0]):
-        total = repeated(F(0))
-        for source in range(weights.shape[1]):
-            total = multiply_add(repeated(weights[unit, source]), load(rows, source), total)
-        store(out, unit, total)
+@njit
+def _aligned_ones(rows: int) -> np.ndarray:
+    """Rows of BATCH ones, end to end, that start on a cache line: a vector across two takes twice as long."""
+    ones = np.ones((rows + 1) * BATCH, F)
+    return ones[-np.int64(ones.ctypes.data) % 64 // 4 :]
 
 
-@njit(inline="always", fastmath=True)
-def _correlate(inputs: np.ndarray, errors: np.ndarray, out: np.ndarray) -> None:
-    """`out = inputs @ errors.T`"""
-    for source in range(out.shape[0]):
-        row = load(inputs, source)
-        for unit in range(out.shape[1]):
-            out[source, unit] = dot(row, load(errors, unit))
+@njit(inline="always")
+def _weighted(weights: np.ndarray, at: int, stride: int, rows: np.ndarray, first: int, count: int) -> Any:
+    """The sum of `count` rows from the `first`, each times one of the weights, which lie `stride` apart."""
+    total = repeated(0)
+    for n in range(count):
+        total = total + weights[np.uint64(at + n * stride)] * load(rows, (first + n) * BATCH)
+    return total
 
 
-@njit(inline="always", fastmath=True)
-def _activate(values: np.ndarray, selu: bool) -> None:
+@njit(inline="always")
+def _softmax_errors(
+    scores: np.ndarray, errors: np.ndarray, first: int, classes: int, labels: Any, weights: Any
+) -> None:
+    top, total = repeated(-1e30), repeated(0)
+    for row in range(first, first + classes):
+        top = larger(top, load(scores, row * BATCH))
+    for row in range(first, first + classes):
+        odds = _exp(load(scores, row * BATCH) - top)
+        store(errors, row * BATCH, odds)
+        total = total + odds
+    scale = weights / total
+    for label in range(classes):
+        distance, at = labels - label, (first + label) * BATCH
+        store(errors, at, load(errors, at) * scale - if_positive(distance * distance, 0, weights))
+
+
+@njit(inline="always")
+def _exp(x: Any) -> Any:
+    """For x <= 0, within 0.1% above -20: libm's exp takes one number at a time."""
+    x = larger(x, -20) * (1 / 32)
+    y = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x * (1 / 720))))))
+    for _ in range(5):
+        y = y * y
+    return y
+
+
+@njit(inline="always")
+def _activated(x: Any, selu: bool) -> Any:
+    return if_positive(x, SELU_SCALE * x, SELU_FLOOR * (_exp(x) - 1)) if selu else larger(x, 0)
+
+
+@njit(inline="always")
+def _slope(activated: Any, selu: bool) -> Any:
     if selu:
-        for i in range(len(values)):
-            values[i] = SELU_SCALE * max(values[i], F(0)) + SELU_FLOOR * (_exp(min(values[i], F(0))) - F(1))
-    else:
-        for i in range(len(values)):
-            values[i] = max(values[i], F(0))
-
-
-@njit(inline="always", fastmath=True)
-def _back_through(errors: np.ndarray, values: np.ndarray, selu: bool) -> None:
-    if selu:
-        for i in range(len(errors)):
-            errors[i] *= SELU_SCALE if values[i] > 0 else values[i] + SELU_FLOOR
-    else:
-        for i in range(len(errors)):
-            errors[i] = errors[i] if values[i] > 0 else F(0)
+        return if_positive(activated, SELU_SCALE, activated + SELU_FLOOR)
+    return if_positive(activated, 1, 0)

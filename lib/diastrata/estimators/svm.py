@@ -1,9 +1,11 @@
 """libsvm's one-against-one classifier, refitted on many bootstraps of the same people.
 
-One Gram matrix serves every resample, whose repeat counts scale each row's bound. The fit on everyone shows
-which rows lie near a margin, so sequential minimal optimisation (SMO) starts there, and brings in other
-rows only if they break the optimality conditions. The problem is convex: the start changes the time, not
-the answer. The kernels are plain loops because numba takes seconds to compile each array expression.
+One Gram matrix serves every resample, whose repeat counts scale each row's bound. Sequential minimal optimisation
+(SMO) starts from the fit on everyone, with the rows near its margin, and brings in other rows only if they break
+the optimality conditions. The problem is convex: the start changes the time, not the answer. Decision values are
+computed as changes from that fit, which keeps single precision exact enough.
+
+The kernels are plain loops because numba takes seconds to compile each array expression.
 """
 
 from functools import reduce
@@ -12,13 +14,16 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
-from numba.typed import List
 from sklearn.svm import SVC
 
+F, I = np.float32, np.int32  # noqa: E741
 TOLERANCE = 1e-3  # libsvm's
 ROUNDING = 1e-10  # a weight this close to a bound is at it
 NEAR = 0.25  # of the margin's width: rows this close to it are optimised from the start
 MOST_PASSES, MOST_STEPS = 100, 10_000_000
+TOGETHER = 125  # resamples that share a matrix product, and a pair of classes' part of the cache
+PADDED_TO = 64  # a loop of such a length is all vector instructions
+BARRED = F(1e9)
 
 
 def gram(points: np.ndarray, model: SVC) -> np.ndarray:
@@ -40,13 +45,13 @@ def gram(points: np.ndarray, model: SVC) -> np.ndarray:
 
 
 class OneVsOne(NamedTuple):
-    """Two classes' rows, the first class's before the second's, and what is known of their margins."""
+    """Two classes' rows, the first class's before the second's, and a fit to them."""
 
-    first: int
-    second: int
     rows: np.ndarray
     sign: np.ndarray
-    margins: np.ndarray
+    weights: np.ndarray  # of the dual problem, signed
+    decisions: np.ndarray  # of everyone, whatever their class, and without the intercept
+    is_near: np.ndarray
     safest_first: np.ndarray
 
 
@@ -54,74 +59,101 @@ class ResampledSvm:
     def __init__(self, points: np.ndarray, labels: np.ndarray, model: SVC) -> None:
         """`model` gives the kernel and its parameters. It is not fitted."""
         self.order = np.argsort(labels, kind="stable")  # so that each class is one stretch of the matrix
-        self.places = np.argsort(self.order)
         self.labels, self.cost = labels[self.order], float(model.C)
         self.gram = gram(points[self.order], model)
-        self.pairs = List(self._pair(*classes) for classes in combinations(np.unique(labels).tolist(), 2))
+        self.pairs = {pair: self._on_everyone(*pair) for pair in combinations(np.unique(labels).tolist(), 2)}
 
-    def _pair(self, first: int, second: int) -> OneVsOne:
+    def predict(self, counts: np.ndarray) -> np.ndarray:
+        """Everyone's predicted class under each resample. `counts` has a row of repeat counts for each."""
+        parts = [counts[at : at + TOGETHER].take(self.order, 1) for at in range(0, len(counts), TOGETHER)]
+        return np.vstack([*map(self._most_voted, parts)]).take(np.argsort(self.order), 1)
+
+    def _on_everyone(self, first: int, second: int) -> OneVsOne:
         rows = np.flatnonzero(np.isin(self.labels, (first, second)))
-        sign, ones = np.where(self.labels[rows] == first, 1.0, -1.0), np.ones(len(rows))
-        cold = OneVsOne(first, second, rows, sign, ones, np.arange(len(rows)))
-        margins = sign * _fit(self.gram, cold, np.full(len(self.labels), self.cost))[1]
-        return OneVsOne(first, second, rows, sign, margins, np.argsort(-margins))
+        sign, zeros = np.where(self.labels[rows] == first, 1.0, -1.0), np.zeros(len(rows))
+        cold = OneVsOne(rows, sign, zeros, np.zeros(len(self.labels), F), zeros == 0, np.arange(len(rows)))
+        changes, intercepts = self._refit(cold, np.ones((1, len(rows)), F))
+        weights, support = changes[0], np.flatnonzero(changes[0])
+        decisions = (weights[support] @ self.gram[rows[support]]).astype(F)
+        margins = sign * (decisions[rows] + intercepts[0])
+        return OneVsOne(rows, sign, weights, decisions, abs(margins - 1) < NEAR, np.argsort(-margins))
 
-    def out_of_bag(self, counts: np.ndarray) -> np.ndarray:
-        """The predictions for the rows whose count is zero, in their order."""
-        bounds = self.cost * counts[self.order]
-        drawn = np.bincount(self.labels, bounds) > 0
-        return _vote(self.gram, self.pairs, self.labels, bounds, drawn)[self.places[counts == 0]]
+    def _refit(self, pair: OneVsOne, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each resample of the pair's rows, the change in their weights, and the intercept."""
+        support = np.flatnonzero(pair.weights)
+        start = (counts.take(support, 1) - 1) * pair.weights[support].astype(F)
+        slopes = start @ -self.gram[pair.rows[support]].take(pair.rows, 1)
+        slopes += (pair.sign - pair.decisions[pair.rows]).astype(F)
+        return _solve_each(self.gram, pair, self.cost, counts, slopes)
+
+    def _most_voted(self, counts: np.ndarray) -> np.ndarray:
+        """The class that wins most pairs; the first of any that tie, and never one that was not drawn."""
+        drawn = counts @ np.eye(self.labels.max() + 1)[self.labels] > 0
+        votes, counts = np.repeat(drawn.T[:, :, None].astype(np.uint8), len(self.labels), 2), counts.astype(F)
+        for (first, second), pair in self.pairs.items():
+            both = np.flatnonzero(drawn[:, first] & drawn[:, second])
+            changes, intercepts = self._refit(pair, counts[both].take(pair.rows, 1))
+            changed = np.flatnonzero(changes.any(axis=0))
+            decisions = changes.take(changed, 1).astype(F) @ self.gram[pair.rows[changed]]
+            decisions += pair.decisions
+            wins = decisions > -intercepts.astype(F)[:, None]
+            votes[first, both] += wins
+            votes[second, both] += ~wins
+        most, predicted = votes.max(axis=0), np.zeros(counts.shape, np.uint8)
+        for label in reversed(range(len(votes))):
+            predicted[votes[label] == most] = label
+        return predicted
 
 
 @njit(cache=True, fastmath=True)
-def _vote(
-    gram: np.ndarray, pairs: List, labels: np.ndarray, bounds: np.ndarray, drawn: np.ndarray
-) -> np.ndarray:
-    """The class that wins most pairs, for each row whose bound is zero."""
-    votes, fits = np.zeros((len(labels), len(drawn)), np.int64), []
-    for pair in pairs:
-        if drawn[pair.first] and drawn[pair.second]:
-            weights, decisions, offset = _fit(gram, pair, bounds)
-            for i, row in enumerate(pair.rows):
-                votes[row, pair.first if decisions[i] > 0 else pair.second] += 1
-            support = np.flatnonzero(weights)
-            fits.append((pair.first, pair.second, pair.rows[support], weights[support], offset))
-    predicted, opponents = labels.copy(), drawn.sum() - 1
-    for row, own in enumerate(labels):
-        # Whoever's own class won against every other needs no further votes.
-        if bounds[row] > 0 or (drawn[own] and votes[row, own] == opponents):
-            continue
-        for first, second, support, weights, decision in fits:
-            if own != first and own != second:
-                for i in range(len(support)):
-                    decision += weights[i] * gram[row, support[i]]
-                votes[row, first if decision > 0 else second] += 1
-        predicted[row] = 0
-        for other in range(1, len(drawn)):
-            if votes[row, other] + drawn[other] > votes[row, predicted[row]] + drawn[predicted[row]]:
-                predicted[row] = other
-    return predicted
-
-
-@njit(cache=True)
-def _fit(gram: np.ndarray, pair: OneVsOne, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-    """The pair's signed dual weights, each of its rows' decision value, and the intercept."""
-    n, split = len(pair.rows), 0
-    low, high, weights, active = np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n, np.bool_)
+def _solve_each(
+    gram: np.ndarray, pair: OneVsOne, cost: float, counts: np.ndarray, slopes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each resample starts with the pair's weights times its counts, at which the dual objective has `slopes`."""
+    rows, sign, on_everyone, _, is_near, safest_first = pair
+    n, split = len(rows), 0
     for i in range(n):
-        signed = pair.sign[i] * bounds[pair.rows[i]]
-        low[i], high[i], weights[i] = min(signed, 0), max(signed, 0), signed * (pair.margins[i] < 1)
-        active[i] = abs(pair.margins[i] - 1) < NEAR and signed != 0
-        split += pair.sign[i] > 0
-    _balance(weights, active, pair.safest_first, weights.sum())
-    slope = pair.sign.copy()
-    offset = _solve(gram, pair.rows, split, weights, slope, low, high, active)
-    for i in range(n):
-        slope[i] = pair.sign[i] - slope[i] + offset
-    return weights, slope, offset
+        split += sign[i] > 0
+    changes, intercepts = np.empty(counts.shape), np.empty(len(counts))
+    low, high, weights, applied = np.empty(n), np.empty(n), np.empty(n), np.empty(n)
+    active, chosen = np.empty(n, np.bool_), np.empty(n + 1, np.int64)
+    block = np.empty((n + PADDED_TO) ** 2, F)
+    for resample in range(len(counts)):
+        count, slope, excess = counts[resample], slopes[resample], 0.0
+        for i in range(n):
+            bound, weight = sign[i] * cost * count[i], on_everyone[i] * count[i]
+            low[i], high[i], weights[i], applied[i] = min(bound, 0.0), max(bound, 0.0), weight, weight
+            excess += weight
+        for i in range(n):
+            active[i] = is_near[i] & (count[i] > 0)
+        _balance(weights, active, safest_first, excess)
+        for passes in range(MOST_PASSES + 1):
+            for i in range(n):
+                if weights[i] != applied[i]:
+                    change, applied[i] = F(weights[i] - applied[i]), weights[i]
+                    _subtract(slope, 0, split, gram, rows[i], rows[0], change)
+                    _subtract(slope, split, n - split, gram, rows[i], rows[split], change)
+            gap, intercept = _optimality(weights, slope, low, high)
+            if gap < TOLERANCE:
+                break
+            if passes == MOST_PASSES:
+                raise ArithmeticError("The SVM did not converge.")
+            for i in range(n if passes else 0):
+                should_rise = (weights[i] < high[i]) & (slope[i] > intercept - NEAR / 10)
+                should_fall = (weights[i] > low[i]) & (slope[i] < intercept + NEAR / 10)
+                active[i] |= should_rise | should_fall
+            size = 0
+            for i in range(n):
+                chosen[size] = i
+                size += active[i]
+            _smo(gram, rows, chosen[:size], weights, slope, intercept, low, high, block)
+        intercepts[resample] = intercept
+        for i in range(n):
+            changes[resample, i] = weights[i] - on_everyone[i]
+    return changes, intercepts
 
 
-@njit
+@njit(inline="always")
 def _balance(weights: np.ndarray, active: np.ndarray, order: np.ndarray, excess: float) -> None:
     """The weights must sum to zero: take the excess from the rows that were nearest to carrying none."""
     for i in order:
@@ -130,52 +162,32 @@ def _balance(weights: np.ndarray, active: np.ndarray, order: np.ndarray, excess:
             weights[i] -= change
             excess -= change
             active[i] = True
+        if excess == 0:
+            break
 
 
-@njit
-def _solve(
-    gram: np.ndarray,
-    rows: np.ndarray,
-    split: int,
-    weights: np.ndarray,
-    slope: np.ndarray,
-    low: np.ndarray,
-    high: np.ndarray,
-    active: np.ndarray,
-) -> float:
-    """Optimise `weights`, leave the dual objective's slope in `slope`, and return the intercept."""
-    n = len(rows)
-    applied, chosen = np.zeros(n), np.empty(n, np.int64)
-    for passes in range(MOST_PASSES):
-        for i in range(n):
-            if weights[i] != applied[i]:
-                _subtract(slope[:split], gram[rows[i]][rows[0] :], weights[i] - applied[i])
-                _subtract(slope[split:], gram[rows[i]][rows[split] :], weights[i] - applied[i])
-                applied[i] = weights[i]
-        top, bottom, free, total = -1e300, 1e300, 0, 0.0
-        for i in range(n):
-            rises, falls = weights[i] < high[i] - ROUNDING, weights[i] > low[i] + ROUNDING
-            top, bottom = max(top, slope[i] if rises else -1e300), min(bottom, slope[i] if falls else 1e300)
-            if rises and falls:
-                free, total = free + 1, total + slope[i]
-        offset = total / free if free else (top + bottom) / 2
-        if top - bottom < TOLERANCE:
-            return offset
-        count = 0
-        for i in range(n):
-            should_rise = weights[i] < high[i] and slope[i] > offset - NEAR / 10
-            should_fall = weights[i] > low[i] and slope[i] < offset + NEAR / 10
-            if active[i] or (passes and (should_rise or should_fall)):
-                active[i], chosen[count] = True, i
-                count += 1
-        _smo(gram, rows, chosen[:count], weights, slope, low, high)
-    raise ArithmeticError("The SVM did not converge.")
+@njit(inline="always")
+def _subtract(
+    values: np.ndarray, start: int, count: int, gram: np.ndarray, row: int, column: int, times: np.float32
+) -> None:
+    """Unsigned places spare numba its check for negative ones, which would stop the loop being vectorised."""
+    for i in range(np.uint64(count)):
+        values[np.uint64(start) + i] -= times * gram[row, np.uint64(column) + i]
 
 
 @njit(fastmath=True)
-def _subtract(values: np.ndarray, row: np.ndarray, times: float) -> None:
-    for i in range(len(values)):
-        values[i] -= times * row[i]
+def _optimality(weights: np.ndarray, slope: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple:
+    """The worst breach of the optimality conditions, and the intercept."""
+    top, bottom, free, total = -BARRED, BARRED, 0, 0.0
+    for i in range(len(weights)):
+        rises, falls = weights[i] < high[i] - ROUNDING, weights[i] > low[i] + ROUNDING
+        top, bottom = (
+            max(top, slope[i] - F(not rises) * BARRED),
+            min(bottom, slope[i] + F(not falls) * BARRED),
+        )
+        free += rises & falls
+        total += slope[i] * F(rises & falls)
+    return top - bottom, total / free if free else (top + bottom) / 2
 
 
 @njit(fastmath=True, error_model="numpy")
@@ -185,62 +197,64 @@ def _smo(
     chosen: np.ndarray,
     weights: np.ndarray,
     slopes: np.ndarray,
+    intercept: float,
     low: np.ndarray,
     high: np.ndarray,
+    scratch: np.ndarray,
 ) -> None:
     """Optimise over the chosen rows alone, picking pairs by second-order gain (Fan, Chen and Lin 2005)."""
-    n = len(chosen)
-    block, diagonal, scores = np.empty((n, n), np.float32), np.empty(n, np.float32), np.empty(n, np.float32)
+    n, place_bits = (len(chosen) // PADDED_TO + 1) * PADDED_TO, I(PADDED_TO - 1)
+    while place_bits < n - 1:
+        place_bits = I(2 * place_bits + 1)
+    block, has_row = scratch[: n * n].reshape(n, n), np.zeros(n, np.bool_)
+    slope, diagonal, places = np.zeros(n, F), np.zeros(n, F), np.zeros(n, np.uint32)
     # Added to a slope, these put it out of the running if its weight can go no higher, or no lower.
-    slope, no_rise, no_fall, places = np.empty(n), np.empty(n), np.empty(n), np.empty(n, np.int64)
-    for t in range(n):
-        k, places[t] = chosen[t], rows[chosen[t]]
-        slope[t], diagonal[t], block[t, t] = slopes[k], gram[rows[k], rows[k]], -1
+    no_rise, no_fall, best = np.full(n, -BARRED), np.full(n, BARRED), I(-(2**31))
+    for t, k in enumerate(chosen):
+        places[t], slope[t], diagonal[t] = rows[k], slopes[k] - intercept, gram[rows[k], rows[k]]
         no_rise[t], no_fall[t] = _barriers(weights[k], low[k], high[k])
-    for _ in range(MOST_STEPS if n else 0):
+        best = max(best, _ranked(slope[t] + no_rise[t], t, place_bits))
+    for _ in range(MOST_STEPS):
+        i = np.uint32(best & place_bits)
+        if not has_row[i]:
+            for t in range(n):
+                block[i, t] = gram[places[i], places[t]]
+            has_row[i] = True
+        top, own, best = slope[i] + no_rise[i], diagonal[i], I(0)
         for t in range(n):
-            scores[t] = slope[t] + no_rise[t]
-        i = _largest(scores)
-        top, first, violations = slope[i] + no_rise[i], _row(gram, places, block, i), 0
-        for t in range(n):
-            gap = np.float32(max(top - slope[t] - no_fall[t], 0.0))
-            violations += 1 if gap >= TOLERANCE / 2 else 0
-            scores[t] = (
-                gap * gap / max(diagonal[i] + diagonal[t] - np.float32(2) * first[t], np.float32(1e-6))
-            )
-        if not violations:
+            gap = top - slope[t] - no_fall[t]
+            gain = gap * gap / max(own + diagonal[t] - F(2) * block[i, t], F(1e-6))
+            best = max(best, _ranked(gain if gap >= F(TOLERANCE / 2) else F(0), t, place_bits))
+        if best <= place_bits:
             return
-        j = _largest(scores)
-        second, up, down = _row(gram, places, block, j), chosen[i], chosen[j]
-        curvature = max(np.float64(diagonal[i]) + diagonal[j] - 2.0 * first[j], 1e-12)
+        j = np.uint32(best & place_bits)
+        if not has_row[j]:
+            for t in range(n):
+                block[j, t] = gram[places[j], places[t]]
+            has_row[j] = True
+        up, down = np.uint64(chosen[i]), np.uint64(chosen[j])
+        curvature = max(np.float64(own) + diagonal[j] - 2.0 * block[i, j], 1e-12)
         step = min((top - slope[j]) / curvature, min(high[up] - weights[up], weights[down] - low[down]))
         weights[up] += step
         weights[down] -= step
         no_rise[i], no_fall[i] = _barriers(weights[up], low[up], high[up])
         no_rise[j], no_fall[j] = _barriers(weights[down], low[down], high[down])
+        best = I(-(2**31))
         for t in range(n):
-            slope[t] -= step * (np.float64(first[t]) - second[t])
+            slope[t] = moved = slope[t] - F(step) * (block[i, t] - block[j, t])
+            best = max(best, _ranked(moved + no_rise[t], t, place_bits))
 
 
 @njit
-def _barriers(weight: float, low: float, high: float) -> tuple[float, float]:
-    return 0.0 if weight < high - ROUNDING else -1e9, 0.0 if weight > low + ROUNDING else 1e9
+def _barriers(weight: float, low: float, high: float) -> tuple[np.float32, np.float32]:
+    return -BARRED * F(weight >= high - ROUNDING), BARRED * F(weight <= low + ROUNDING)
 
 
 @njit
-def _row(gram: np.ndarray, places: np.ndarray, block: np.ndarray, i: int) -> np.ndarray:
-    """Gathered when first needed; until then its diagonal is negative, as no kernel's is."""
-    if block[i, i] < 0:
-        for t in range(len(places)):
-            block[i, t] = gram[places[i], places[t]]
-    return block[i]
+def _ranked(value: np.float32, place: int, place_bits: np.int32) -> np.int32:
+    """An integer that sorts as the value does, with the place in its last bits: its maximum is a vectorised argmax.
 
-
-@njit
-def _largest(values: np.ndarray) -> int:
-    """`argmax` as an integer maximum, which vectorises: a float's bits, made to sort, and then its place."""
-    best = -(2**63)
-    for t in range(len(values)):
-        bits = int(np.int64(np.float32(values[t]).view(np.int32)))
-        best = max(best, ((bits ^ ((bits >> 31) & 0x7FFFFFFF)) << 32) | t)
-    return best & 0xFFFFFFFF
+    That costs the value up to a part in a thousand, so slopes are measured from the intercept.
+    """
+    bits = F(value).view(I)
+    return I((I(bits ^ ((bits >> 31) & 0x7FFFFFFF)) & ~place_bits) | I(place))

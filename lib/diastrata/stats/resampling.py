@@ -92,6 +92,7 @@ class Study:
 
     If `setup` is given, it runs once in each batch and `fit` gets its result as a first argument. Size
     `batch` so that a batch takes a second or more: a Spark task costs about a tenth of one.
+    With `together`, `fit` takes a list of the batch's resamples, and each row that it gives names its `resample`.
     """
 
     key: Row
@@ -99,6 +100,7 @@ class Study:
     fit: Callable[..., Iterable[Row]]
     batch: int = 10
     setup: Callable[[], Any] | None = None
+    together: bool = False
 
 
 def serial(tasks: Sequence[Task]) -> list[pd.DataFrame]:
@@ -121,14 +123,20 @@ def evaluate(studies: Iterable[Study], fan_out: FanOut = serial) -> pd.DataFrame
 
 def _batch(study: Study, numbers: range) -> pd.DataFrame:
     fit = partial(study.fit, study.setup()) if study.setup else study.fit
-    rows: list[Row] = []
-    for number in numbers:
-        whose = {**study.key, "resample": number, "error": None}
+
+    def rows(numbers: range) -> list[Row]:
+        """Where several are fitted together and fail, each half is tried, until the cause is alone."""
+        whose = {**study.key, "resample": numbers[0], "error": None}
         try:
-            rows += [whose | dict(row) for row in fit(study.plan[number])]
+            resamples = [study.plan[number] for number in numbers]
+            return [whose | dict(row) for row in fit(resamples if study.together else resamples[0])]
         except (ArithmeticError, RuntimeError, ValueError) as error:
-            rows.append(whose | _failure(error))
-    return pd.DataFrame(rows)
+            if half := len(numbers) // 2:
+                return rows(numbers[:half]) + rows(numbers[half:])
+            return [whose | _failure(error)]
+
+    groups = [numbers] if study.together else [range(number, number + 1) for number in numbers]
+    return pd.DataFrame([row for group in groups for row in rows(group)])
 
 
 def _failure(error: Exception) -> dict[str, str]:

@@ -35,7 +35,7 @@ SCHEMES = {
 SVMS = ("svm_linear", "svm_polynomial", "svm_rbf")
 NETWORKS = ("mlp", "snnn")
 TUNING_FOLDS = 5
-ROWS_IN_A_BATCH = 1_500_000  # people x resamples: a second or two of work
+ROWS_IN_A_BATCH = 1_750_000  # people x resamples: a second or two of work
 
 
 @dataclass(frozen=True)
@@ -85,21 +85,20 @@ class Problem:
 
 def out_of_bag(problem: Problem, plan: Plan) -> Iterator[Study]:
     """Each SVM, the seven KNNs and the networks, judged on the rows that each bootstrap leaves out."""
-    batch = max(1, ROWS_IN_A_BATCH // max(len(problem.labels), 1500))
-    for model in SVMS:
-        setup = partial(ResampledSvm, problem.points, problem.labels, problem.build(model, 0))
-        yield Study(problem.key("bootstrap", model=model), plan, partial(_svm, problem, model), batch, setup)
+    batch = max(1, ROWS_IN_A_BATCH // len(problem.labels))
+    yield Study(problem.key("bootstrap", model="svm"), plan, partial(_svms, problem), batch, together=True)
     neighbours = partial(ResampledKnn, problem.points, problem.labels, neighbour_counts(len(problem.labels)))
     yield Study(problem.key("bootstrap", model="knn"), plan, partial(_knn, problem), 3 * batch, neighbours)
-    for model in NETWORKS:
-        build = partial(problem.build, model, 0)
-        yield Study(
-            problem.key("bootstrap", model=model), plan, partial(_network, problem, model), batch, build
-        )
+    networks = partial(_networks, problem, {model: problem.build(model, 0) for model in NETWORKS})
+    yield Study(problem.key("bootstrap", model="network"), plan, networks, batch)
 
 
-def _svm(problem: Problem, model: str, svm: ResampledSvm, resample: Resample) -> Iterator[Row]:
-    yield problem.scored(model, resample, svm.out_of_bag(resample.counts))
+def _svms(problem: Problem, resamples: list[Resample]) -> Iterator[Row]:
+    counts = np.array([resample.counts for resample in resamples])
+    for model in SVMS:
+        predictions = ResampledSvm(problem.points, problem.labels, problem.build(model, 0)).predict(counts)
+        for resample, predicted in zip(resamples, predictions, strict=True):
+            yield {"resample": resample.number, **problem.scored(model, resample, predicted[resample.test])}
 
 
 def _knn(problem: Problem, knn: ResampledKnn, resample: Resample) -> Iterator[Row]:
@@ -107,11 +106,12 @@ def _knn(problem: Problem, knn: ResampledKnn, resample: Resample) -> Iterator[Ro
         yield problem.scored(f"knn_{k}", resample, predicted)
 
 
-def _network(problem: Problem, model: str, network: Any, resample: Resample) -> Iterator[Row]:
-    network.random_state = resample.seed
-    layers = network.train(problem.points, problem.labels, resample.counts, len(problem.classes))
-    scores = logits(layers, network.activation, problem.points[resample.test].astype(np.float32))
-    yield problem.scored(model, resample, scores.argmax(axis=1))
+def _networks(problem: Problem, networks: Mapping[str, Any], resample: Resample) -> Iterator[Row]:
+    left_out = problem.points.take(resample.test, axis=0).astype(np.float32)
+    for model, network in networks.items():
+        network.random_state = resample.seed
+        layers = network.train(problem.points, problem.labels, resample.counts, len(problem.classes))
+        yield problem.scored(model, resample, logits(layers, network.activation, left_out).argmax(axis=1))
 
 
 def folds(problem: Problem, models: list[str], count: int, seed: int) -> Study:
