@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from diastrata.arrow import in_arrow
 from diastrata.clinical.measured import with_homa2
 from diastrata.report import drawing
 from diastrata.report.results import Results
-from diastrata.runtime.arrow import in_arrow
 from diastrata.runtime.context import Context
 from diastrata.runtime.rows import LocalRows
 from diastrata.scoring.model import andis

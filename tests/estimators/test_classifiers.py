@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.ensemble import GradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import check_estimator
@@ -9,11 +10,13 @@ from sklearn.utils.estimator_checks import check_estimator
 from diastrata.estimators.additive import BoostedGAM, LoessGAM, NaiveBayes
 from diastrata.estimators.boosting import GradientBoosting
 from diastrata.estimators.catalogue import MODELS
-from diastrata.estimators.linear import BayesianLogistic, SparseDWD, linear_svm
+from diastrata.estimators.linear import BayesianLogistic, Logistic, SparseDWD, linear_svm
 from diastrata.stats.metrics import auroc
 from diastrata.studies.detection.comparison import probabilities
 
 OURS = [
+    Logistic(),
+    Logistic(1e8),
     BayesianLogistic(),
     SparseDWD(),
     BoostedGAM(),
@@ -57,6 +60,16 @@ def test_probabilities_match_caret(real_data, name, method):
         X = (X - X.mean(axis=0)) / X.std(axis=0)
         (ours,) = probabilities(MODELS[name], [{}], 0, X[train], y[train], X[theirs["row_index"]])
         np.testing.assert_allclose(ours, theirs["p_diabetic"], atol=1e-4)
+
+
+@pytest.mark.parametrize("solver", ["newton-cholesky", "liblinear"])
+@pytest.mark.parametrize("cost", [0.03, 5, 1e8])
+def test_logistic_regression_is_scikit_learns(solver, cost):
+    X, y = planted()
+    X = (X + 1) * [1, 10, 0.1, 1]
+    ours = Logistic(cost, penalise_intercept=solver == "liblinear").fit(X, y)
+    theirs = LogisticRegression(C=cost, solver=solver, tol=1e-10).fit(X, y)
+    np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-5)
 
 
 @pytest.mark.parametrize("splits", [1, 3])

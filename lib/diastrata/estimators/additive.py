@@ -33,11 +33,10 @@ class BoostedGAM(BoostedClassifier):
         rate = self.learning_rate * 4 / np.log(2)
         self.offset_ = logit(y.mean())
         self.steps_ = np.zeros((self.n_estimators, *gains.shape))
-        log_odds = np.full(len(y), self.offset_)
+        log_odds, centred = np.full(len(y), self.offset_, np.float32), (2 * y - 1).astype(np.float32)
         for step in self.steps_:
-            projection = (bases.reshape(-1, len(y)) @ (y - expit(log_odds)).astype(np.float32)).reshape(
-                gains.shape
-            )
+            residuals = (centred - np.tanh(log_odds / 2)) / 2  # y - expit(log_odds), in vector instructions
+            projection = (bases.reshape(-1, len(y)) @ residuals).reshape(gains.shape)
             best = (gains * projection**2).sum(axis=1).argmax()
             change = rate * shrinkages[best] * projection[best]
             log_odds += change.astype(np.float32) @ bases[best]
@@ -110,7 +109,7 @@ class LoessGAM(BinaryClassifier):
             if np.abs(expit(log_odds) - p).max() < 1e-3:
                 break
 
-    def _log_odds(self, X: np.ndarray) -> np.ndarray:
+    def log_odds(self, X: np.ndarray) -> np.ndarray:
         bends = sum(np.interp(X[:, j], *curve) for j, curve in self.curves_.items())
         return with_intercept(X) @ self.line_ + bends
 
@@ -169,7 +168,7 @@ class NaiveBayes(BinaryClassifier):
         shares = np.bincount(np.rint((x - grid[0]) / spacing).astype(int), minlength=len(grid)) / len(x)
         return np.log(gaussian_filter1d(shares, bandwidth / spacing, mode="constant") + 1e-5)
 
-    def _log_odds(self, X: np.ndarray) -> np.ndarray:
+    def log_odds(self, X: np.ndarray) -> np.ndarray:
         return sum(
             (np.interp(X[:, j], *curve) for j, curve in self.curves_.items()), np.full(len(X), self.offset_)
         )

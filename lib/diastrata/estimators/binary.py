@@ -11,26 +11,30 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 
 class BinaryClassifier(ClassifierMixin, BaseEstimator):
-    """A subclass fits to a 0/1 outcome in `_fit` and gives the log-odds in `_log_odds`."""
+    """A subclass fits to a 0/1 outcome in `_fit` and gives the log-odds in `log_odds`."""
 
     def _fit(self, X: np.ndarray, y: np.ndarray) -> None:
         raise NotImplementedError
 
-    def _log_odds(self, X: np.ndarray) -> np.ndarray:
+    def log_odds(self, X: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         rows, labels = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(labels)
-        self.classes_, outcome = np.unique(labels, return_inverse=True)
+        return self.fit_unchecked(rows, labels)
+
+    def fit_unchecked(self, X: np.ndarray, y: np.ndarray) -> Self:
+        """For finite floats. scikit-learn's checks take longer than many a fit."""
+        self.classes_ = np.unique(y)
         if len(self.classes_) != 2:
             raise ValueError(f"Only binary classification is supported; got {len(self.classes_)} classes.")
-        self._fit(rows, outcome.astype(np.float64))
+        self._fit(X, (y == self.classes_[1]).astype(np.float64))
         return self
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
-        return self._log_odds(validate_data(self, X, dtype=np.float64, reset=False))
+        return self.log_odds(validate_data(self, X, dtype=np.float64, reset=False))
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         log_odds = self.decision_function(X)
@@ -54,7 +58,7 @@ class BoostedClassifier(BinaryClassifier):
     def log_odds_after(self, X: np.ndarray, steps: int) -> np.ndarray:
         raise NotImplementedError
 
-    def _log_odds(self, X: np.ndarray) -> np.ndarray:
+    def log_odds(self, X: np.ndarray) -> np.ndarray:
         return self.log_odds_after(X, self.n_estimators)
 
 

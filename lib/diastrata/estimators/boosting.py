@@ -5,7 +5,15 @@ from numba import njit
 from scipy.special import logit
 
 from diastrata.estimators.binary import BoostedClassifier
-from diastrata.estimators.trees import UNLIMITED, binned, grow, leaves, single_precision
+from diastrata.estimators.trees import (
+    FIRST_TARGET,
+    UNLIMITED,
+    as_terms,
+    binned,
+    grow,
+    leaves,
+    single_precision,
+)
 
 BINS = 64
 
@@ -43,7 +51,7 @@ class GradientBoosting(BoostedClassifier):
         return self.offset_ + _summed(single_precision(X), *(part[:steps] for part in self.trees_))
 
 
-@njit(cache=True)
+@njit(cache=True, error_model="numpy")
 def _boost(
     values: np.ndarray,
     bins: np.ndarray,
@@ -64,30 +72,33 @@ def _boost(
         np.zeros(shape),
         np.zeros(shape),
     )
-    log_odds, residuals, variances = np.full(len(y), offset), np.zeros((len(y), 1)), np.zeros(len(y))
+    odds, variances, terms = (
+        np.full(len(y), np.exp(offset)),
+        np.zeros(len(y)),
+        as_terms(np.zeros((len(y), 1))),
+    )
+    residuals, everyone = np.zeros(len(y)), np.arange(len(y))
     for tree in range(len(in_bag)):
-        bag = np.flatnonzero(in_bag[tree])
-        if not len(bag):
+        counts = in_bag[tree]
+        if not counts.any():
             continue
-        for row in bag:
-            p = 1 / (1 + np.exp(-log_odds[row]))
-            residuals[row, 0], variances[row] = y[row] - p, p * (1 - p)
-        left, right, feature, threshold, _, _ = grow(
-            bins, lows, highs, residuals, in_bag[tree], limits, random
-        )
-        reached, curvature = leaves(left, right, feature, threshold, values), np.full(shape[1], 1e-12)
-        for row in bag:
-            steps[tree, reached[row]] += residuals[row, 0]
+        for row in range(len(y)):
+            p = odds[row] / (1 + odds[row])
+            residuals[row], variances[row] = (y[row] - p) * counts[row], p * (1 - p) * counts[row]
+        for row in range(len(y)):
+            terms[row, FIRST_TARGET] = residuals[row]
+        left, feature, threshold, _, _ = grow(bins, lows, highs, terms, counts, limits, random)
+        reached = leaves(left, left + 1, feature, threshold, values, everyone)
+        step, curvature, factor = np.zeros(len(left)), np.full(len(left), 1e-12), np.zeros(len(left))
+        for row in range(len(y)):
+            step[reached[row]] += residuals[row]
             curvature[reached[row]] += variances[row]
         for node in range(len(left)):
-            lefts[tree, node], features[tree, node], thresholds[tree, node] = (
-                left[node],
-                feature[node],
-                threshold[node],
-            )
-            steps[tree, node] *= rate / curvature[node]
-        for person in range(len(y)):
-            log_odds[person] += steps[tree, reached[person]]
+            lefts[tree, node], features[tree, node] = left[node], feature[node]
+            thresholds[tree, node], steps[tree, node] = threshold[node], step[node] * rate / curvature[node]
+            factor[node] = np.exp(steps[tree, node])
+        for row in range(len(y)):
+            odds[row] = min(max(odds[row] * factor[reached[row]], 1e-100), 1e100)
     return lefts, features, thresholds, steps
 
 
@@ -95,9 +106,9 @@ def _boost(
 def _summed(
     values: np.ndarray, lefts: np.ndarray, features: np.ndarray, thresholds: np.ndarray, steps: np.ndarray
 ) -> np.ndarray:
-    total = np.zeros(len(values))
+    total, everyone = np.zeros(len(values)), np.arange(len(values))
     for tree in range(len(lefts)):
-        reached = leaves(lefts[tree], lefts[tree] + 1, features[tree], thresholds[tree], values)
+        reached = leaves(lefts[tree], lefts[tree] + 1, features[tree], thresholds[tree], values, everyone)
         for row in range(len(values)):
             total[row] += steps[tree, reached[row]]
     return total

@@ -15,13 +15,14 @@ class Model:
 
     def build(self, seed: int, **parameters: Any) -> Any:
         model = resolve_name(self.estimator)(**{**self.parameters, **parameters})
-        return model.set_params(random_state=seed) if "random_state" in model.get_params() else model
+        if hasattr(model, "random_state"):
+            model.random_state = seed
+        return model
 
 
 SVC = "sklearn.svm:SVC"
 NETWORK = "diastrata.estimators.network:Network"
-LOGISTIC = "sklearn.linear_model:LogisticRegression"
-NEWTON = {"solver": "newton-cholesky"}
+LOGISTIC = "diastrata.estimators.linear:Logistic"
 UNPENALISED = 1e8  # as C; the trace of a penalty that is left keeps collinear inputs finite
 STEPS = {"n_estimators": (50, 100, 150)}
 COSTS = {"C": (0.1, 1.0, 10.0, 100.0)}
@@ -35,7 +36,7 @@ MODELS = {
     "snnn": Model(
         "SNNN", NETWORK, {"hidden": (16, 16), "activation": "selu"}, {"hidden": ((8, 8), (16, 16), (32, 32))}
     ),
-    "logistic": Model("Logistic regression", LOGISTIC, {"max_iter": 1000}),
+    "logistic": Model("Logistic regression", "sklearn.linear_model:LogisticRegression", {"max_iter": 1000}),
     "random_forest": Model(
         "Random forest", "sklearn.ensemble:RandomForestClassifier", {"n_estimators": 200, "n_jobs": 1}
     ),
@@ -52,11 +53,10 @@ MODELS = {
         "diastrata.estimators.linear:regularised_logistic",
         grid={"C": (0.1, 1.0), "loss": ("L1", "L2_primal")},
     ),
-    # R's multinom with weight decay 1 / 2C. Like it, LIBLINEAR penalises the intercept too.
-    "pmr": Model("PMR", LOGISTIC, {"solver": "liblinear"}, {"C": (UNPENALISED, 5000.0, 5.0)}),
+    "pmr": Model("PMR", LOGISTIC, {"penalise_intercept": True}, {"C": (UNPENALISED, 5000.0, 5.0)}),
     "bglm": Model("BGLM", "diastrata.estimators.linear:BayesianLogistic"),
-    "plr": Model("PLR", LOGISTIC, NEWTON, {"C": (0.03, 0.3, 3.0)}),
-    "glm": Model("GLM", LOGISTIC, NEWTON | {"C": UNPENALISED, "tol": 1e-8}),
+    "plr": Model("PLR", LOGISTIC, grid={"C": (0.03, 0.3, 3.0)}),
+    "glm": Model("GLM", LOGISTIC, {"C": UNPENALISED}),
     "sdwd": Model(
         "SDWD", "diastrata.estimators.linear:SparseDWD", grid={"l1": (0.003, 0.03), "l2": (0.01, 0.1)}
     ),

@@ -5,13 +5,25 @@ distance loops run on vector instructions, and the sums behind the centroids cha
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numba import njit
 
+from diastrata.estimators.lanes import (
+    if_positive,
+    lowest_bit,
+    of_width,
+    positive_lanes,
+    smaller,
+    store,
+    summed,
+)
 from diastrata.estimators.nearest import nearest
 
 MAX_ITERATIONS = 300
+BLOCK = 32  # rows that are taken at once
+load, repeated = of_width(BLOCK)
 
 
 @dataclass(frozen=True)
@@ -26,85 +38,128 @@ def kmeans(
 ) -> Clustering:
     """The best of `starts` runs."""
     weights = np.ones(len(points)) if weights is None else weights
-    used = weights > 0
-    columns, sample_weight = _by_variable(points[used]), weights[used].astype(np.float64)
+    used = np.flatnonzero(weights)
     draws = np.random.default_rng(seed).random((starts, k, 2 + int(np.log(k))))
-    best = min(
-        (_lloyd(columns, sample_weight, _plus_plus(columns, sample_weight, draw)) for draw in draws),
-        key=lambda r: r[1],
-    )
-    return Clustering(best[0], nearest(points, best[0]), best[1])
+    centroids, inertia = _best_run(*_in_blocks(points.take(used, axis=0), weights[used]), draws)
+    return Clustering(centroids, nearest(points, centroids), inertia)
 
 
 def converge(points: np.ndarray, initial: np.ndarray) -> Clustering:
     """One run from given centroids."""
-    centroids, inertia = _lloyd(_by_variable(points), np.ones(len(points)), initial.astype(np.float64))
+    centroids = np.array(initial, np.float64, order="C")
+    inertia = _lloyd(*_in_blocks(points, np.ones(len(points))), centroids)
     return Clustering(centroids, nearest(points, centroids), inertia)
 
 
-def _by_variable(points: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(points.T, dtype=np.float32)
+def _in_blocks(points: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A variable a row, and the weights. The last block is filled with the first point, at no weight."""
+    size = -(-len(points) // BLOCK) * BLOCK
+    columns, padded = np.empty((points.shape[1], size), np.float32), np.zeros(size, np.float32)
+    columns[:, : len(points)], columns[:, len(points) :], padded[: len(points)] = (
+        points.T,
+        points[:1].T,
+        weights,
+    )
+    return columns, padded
 
 
-@njit(cache=True, fastmath=True)
-def _distances(columns: np.ndarray, centre: np.ndarray, out: np.ndarray) -> None:
-    out[:] = 0
+@njit(cache=True)
+def _best_run(columns: np.ndarray, weights: np.ndarray, draws: np.ndarray) -> tuple[np.ndarray, float]:
+    best, least = np.zeros((draws.shape[1], len(columns))), np.inf
+    for run in range(len(draws)):
+        centroids = _plus_plus(columns, weights, draws[run])
+        inertia = _lloyd(columns, weights, centroids)
+        if inertia < least:
+            best, least = centroids, inertia
+    return best, least
+
+
+@njit(inline="always")
+def _distances(columns: np.ndarray, start: int, centres: np.ndarray, which: int) -> Any:
+    """Squared, from a block of points to one of the centres."""
+    total = repeated(0)
     for variable in range(len(columns)):
-        column, position = columns[variable], np.float32(centre[variable])
-        for i in range(len(out)):
-            out[i] += (column[i] - position) ** 2
+        offset = load(columns, variable * columns.shape[1] + start) - centres[np.uint64(which), variable]
+        total = total + offset * offset
+    return total
 
 
-@njit(cache=True, fastmath=True)
-def _plus_plus(columns: np.ndarray, sample_weight: np.ndarray, draws: np.ndarray) -> np.ndarray:
-    n = len(sample_weight)
-    centroids = np.empty((len(draws), len(columns)))
-    closest, distance = np.full(n, np.float32(1e30)), np.empty(n, np.float32)
+@njit(fastmath=True)
+def _plus_plus(columns: np.ndarray, weights: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    n, points = len(weights), columns.T
+    centroids, closest = np.empty((len(draws), len(columns))), np.full(n, np.float32(1e20))
+    running = np.zeros(n // BLOCK + 1)  # weight times distance, summed up to each block
     for cluster in range(len(draws)):
-        running = np.cumsum(sample_weight * closest)
+        for block in range(n // BLOCK):
+            own = summed(load(weights, block * BLOCK) * load(closest, block * BLOCK))
+            running[block + 1] = running[block] + own
         best, chosen = 1e300, 0
-        for draw in draws[cluster, : 1 if cluster == 0 else draws.shape[1]]:
-            candidate = min(np.searchsorted(running, draw * running[-1]), n - 1)
-            _distances(columns, columns[:, candidate].astype(np.float64), distance)
-            potential = 0.0
-            for i in range(n):
-                potential += sample_weight[i] * min(closest[i], distance[i])
-            if potential < best:
-                best, chosen = potential, candidate
+        for turn in range(1 if cluster == 0 else draws.shape[1]):
+            wanted, block = draws[cluster, turn] * running[-1], 0
+            while block < n // BLOCK - 1 and running[block + 1] < wanted:
+                block += 1
+            candidate, reached = block * BLOCK - 1, running[block]
+            while candidate < block * BLOCK or (reached < wanted and candidate < (block + 1) * BLOCK - 1):
+                candidate += 1
+                reached += weights[candidate] * closest[candidate]
+            potential = repeated(0)
+            for start in range(0, n, BLOCK):
+                distance = smaller(load(closest, start), _distances(columns, start, points, candidate))
+                potential = potential + load(weights, start) * distance
+            if summed(potential) < best:
+                best, chosen = summed(potential), candidate
         for variable in range(len(columns)):
             centroids[cluster, variable] = columns[variable, chosen]
-        _distances(columns, centroids[cluster], distance)
-        for i in range(n):
-            closest[i] = min(closest[i], distance[i])
+        for start in range(0, n, BLOCK):
+            store(closest, start, smaller(load(closest, start), _distances(columns, start, points, chosen)))
     return centroids
 
 
-@njit(cache=True, fastmath=True)
-def _lloyd(columns: np.ndarray, sample_weight: np.ndarray, centroids: np.ndarray) -> tuple[np.ndarray, float]:
-    n, (k, variables) = len(sample_weight), centroids.shape
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _lloyd(columns: np.ndarray, weights: np.ndarray, centroids: np.ndarray) -> float:
+    """Move the centroids until nobody changes cluster, and give the inertia."""
+    n, (k, variables) = len(weights), centroids.shape
     sums, sizes = np.zeros((k + 1, variables)), np.zeros(k + 1)  # everyone starts in a spare last cluster
-    labels, proposed = np.full(n, k, np.int32), np.empty(n, np.int32)
-    closest, distance = np.empty(n, np.float32), np.empty(n, np.float32)
+    labels, closest, centres = (
+        np.full(n, np.float32(k)),
+        np.empty(n, np.float32),
+        centroids.astype(np.float32),
+    )
+    proposed, movers = np.empty(n, np.float32), np.empty(n + 1, np.uint32)
     for _ in range(MAX_ITERATIONS):
-        closest[:] = 1e30
-        for cluster in range(k):
-            _distances(columns, centroids[cluster], distance)
-            for i in range(n):
-                proposed[i] = cluster if distance[i] < closest[i] else proposed[i]
-                closest[i] = min(distance[i], closest[i])
-        moved = False
-        for i in range(n):
-            if proposed[i] != labels[i]:
-                for variable in range(variables):
-                    sums[labels[i], variable] -= sample_weight[i] * columns[variable, i]
-                    sums[proposed[i], variable] += sample_weight[i] * columns[variable, i]
-                sizes[labels[i]] -= sample_weight[i]
-                sizes[proposed[i]] += sample_weight[i]
-                labels[i], moved = proposed[i], True
+        moved = 0
+        for start in range(0, n, BLOCK):
+            least, label = _distances(columns, start, centres, 0), repeated(0)
+            for cluster in range(1, k):
+                distance = _distances(columns, start, centres, cluster)
+                least, label = smaller(distance, least), if_positive(least - distance, cluster, label)
+            store(closest, start, least)
+            store(proposed, start, label)
+            changes = label - load(labels, start)
+            flags = positive_lanes(changes * changes)
+            while flags:
+                movers[moved], flags, moved = (
+                    start + lowest_bit(flags),
+                    flags & (flags - np.uint64(1)),
+                    moved + 1,
+                )
         if not moved:
             break
+        for mover in range(moved):
+            i = movers[mover]
+            old, new, labels[i] = np.uint32(labels[i]), np.uint32(proposed[i]), proposed[i]
+            for variable in range(variables):
+                value = np.float64(weights[i]) * columns[variable, i]
+                sums[old, variable] -= value
+                sums[new, variable] += value
+            sizes[old] -= weights[i]
+            sizes[new] += weights[i]
         for cluster in range(k):
-            if sizes[cluster] > 0:
-                for variable in range(variables):
-                    centroids[cluster, variable] = sums[cluster, variable] / sizes[cluster]
-    return centroids, (sample_weight * closest).sum()
+            for variable in range(variables if sizes[cluster] > 0 else 0):
+                centres[cluster, variable] = centroids[cluster, variable] = (
+                    sums[cluster, variable] / sizes[cluster]
+                )
+    inertia = 0.0
+    for i in range(n):
+        inertia += np.float64(weights[i]) * closest[i]
+    return inertia

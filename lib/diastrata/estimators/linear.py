@@ -1,4 +1,4 @@
-"""Bayesian and regularised logistic regression and sparse DWD as caret has them, and a fast linear SVM."""
+"""Plain, Bayesian and regularised logistic regression and sparse DWD as caret has them, and a fast linear SVM."""
 
 import numpy as np
 from scipy.optimize import minimize, minimize_scalar
@@ -8,7 +8,53 @@ from sklearn.linear_model import LogisticRegression
 from diastrata.estimators.binary import BinaryClassifier, with_intercept
 
 
-class BayesianLogistic(BinaryClassifier):
+class LinearClassifier(BinaryClassifier):
+    intercept_: float
+    coef_: np.ndarray
+
+    def log_odds(self, X: np.ndarray) -> np.ndarray:
+        return self.intercept_ + X @ self.coef_
+
+
+class Logistic(LinearClassifier):
+    """scikit-learn's `LogisticRegression(C=C)`, by Newton's method: on a few inputs, most of its time is not fitting.
+
+    With `penalise_intercept` it is LIBLINEAR's, and R's `multinom` with a weight decay of 1 / 2C.
+    """
+
+    def __init__(self, C: float = 1.0, penalise_intercept: bool = False) -> None:
+        self.C = C
+        self.penalise_intercept = penalise_intercept
+
+    def _fit(self, X: np.ndarray, y: np.ndarray) -> None:
+        if not self.C > 0:
+            raise ValueError("C must be positive.")
+        signed = np.ascontiguousarray(with_intercept(X).T) * (2 * y - 1)
+        ridge = np.r_[self.penalise_intercept, np.ones(X.shape[1])] / self.C
+
+        def loss_and_misses(beta: np.ndarray) -> tuple[float, np.ndarray]:
+            """With each row's probability of the class that it is not."""
+            odds = np.exp(np.minimum(-beta @ signed, 500))
+            return np.log1p(odds).sum() + ridge @ beta**2 / 2, odds / (1 + odds)
+
+        beta, size = np.zeros(len(signed)), 1.0
+        loss, misses = loss_and_misses(beta)
+        for _ in range(200):
+            score = signed @ misses - ridge * beta
+            step = np.linalg.solve(
+                (signed * (misses * (1 - misses))) @ signed.T + np.diag(ridge + 1e-10), score
+            )
+            if step @ score < 1e-9:
+                break
+            trial = loss_and_misses(beta + size * step)
+            if trial[0] <= loss:
+                beta, (loss, misses), size = beta + size * step, trial, 1.0
+            else:
+                size /= 2
+        self.intercept_, self.coef_ = beta[0], beta[1:]
+
+
+class BayesianLogistic(LinearClassifier):
     """Logistic regression with weakly informative Cauchy priors (Gelman, Jakulin, Pittau and Su 2008).
 
     A slope's prior scale is `prior_scale` for each two standard deviations of its input, or for the
@@ -39,11 +85,8 @@ class BayesianLogistic(BinaryClassifier):
                 break
         self.intercept_, self.coef_ = beta[0], beta[1:]
 
-    def _log_odds(self, X: np.ndarray) -> np.ndarray:
-        return self.intercept_ + X @ self.coef_
 
-
-class SparseDWD(BinaryClassifier):
+class SparseDWD(LinearClassifier):
     """Distance-weighted discrimination with an elastic-net penalty (Wang and Zou 2016).
 
     It minimises mean V(margin) + l1 |b| + l2 b²/2, where V(u) is 1 - u up to u = 1/2 and 1/(4u) beyond.
@@ -56,7 +99,7 @@ class SparseDWD(BinaryClassifier):
         self.l2 = l2
 
     def _fit(self, X: np.ndarray, y: np.ndarray) -> None:
-        signed = with_intercept(X) * (2 * y - 1)[:, None]
+        signed = np.asfortranarray(with_intercept(X) * (2 * y - 1)[:, None])
         width = signed.shape[1]
         penalised = np.arange(width) > 0
 
@@ -75,12 +118,14 @@ class SparseDWD(BinaryClassifier):
         beta = parts[:width] - parts[width:]
         margin = signed @ beta
         factor = minimize_scalar(
-            lambda factor: np.logaddexp(0, -factor * margin).sum(), bounds=(0.01, 10), options={"xatol": 0.01}
+            lambda factor: np.log1p(np.exp(np.minimum(-factor * margin, 500))).sum(),
+            bounds=(0.01, 10),
+            options={"xatol": 0.01},
         )
         self.intercept_, self.coef_, self.factor_ = beta[0], beta[1:], factor.x
 
-    def _log_odds(self, X: np.ndarray) -> np.ndarray:
-        return self.factor_ * (self.intercept_ + X @ self.coef_)
+    def log_odds(self, X: np.ndarray) -> np.ndarray:
+        return self.factor_ * super().log_odds(X)
 
 
 def regularised_logistic(C: float = 1.0, loss: str = "L2_primal", tol: float = 1e-3) -> LogisticRegression:

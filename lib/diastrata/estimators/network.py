@@ -14,9 +14,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from diastrata.estimators.lanes import WIDTH, if_positive, larger, load, repeated, store, summed
+from diastrata.estimators.lanes import aligned_zeros, if_positive, larger, of_width, store, summed
 
-BATCH = WIDTH
+BATCH = 64
+load, repeated = of_width(BATCH)
 FEWEST_STEPS = 150
 F = np.float32
 SELU_SCALE, SELU_FLOOR = F(1.0507010), F(1.7580993)  # Klambauer et al. 2017: lambda, and lambda x alpha
@@ -148,7 +149,8 @@ def _adam(
         row_of[layer + 1] = row_of[layer] + widths[layer] + 1
         if layer < depth:
             weight_of[layer + 1] = weight_of[layer] + (widths[layer] + 1) * widths[layer + 1]
-    values, errors = _aligned_ones(row_of[-1]), _aligned_ones(row_of[-1])
+    values, errors = aligned_zeros(row_of[-1] * BATCH), aligned_zeros(row_of[-1] * BATCH)
+    values[:] = 1
     gradient, mean, square = np.zeros_like(flat), np.zeros_like(flat), np.zeros_like(flat)
     fast_decay = slow_decay = 1.0  # how much of Adam's two moments is still their start of zero
     for step, start in enumerate(starts):
@@ -181,13 +183,6 @@ def _adam(
             mean[i] += F(0.1) * (slope - mean[i])
             square[i] += F(0.01) * (slope * slope - square[i])
             flat[i] -= size * mean[i] / (np.sqrt(square[i]) + F(1e-6))
-
-
-@njit
-def _aligned_ones(rows: int) -> np.ndarray:
-    """Rows of BATCH ones, end to end, that start on a cache line: a vector across two takes twice as long."""
-    ones = np.ones((rows + 1) * BATCH, F)
-    return ones[-np.int64(ones.ctypes.data) % 64 // 4 :]
 
 
 @njit(inline="always")

@@ -6,18 +6,21 @@ With no more distinct values than that, the splits are scikit-learn's.
 """
 
 from dataclasses import dataclass
-from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import boolean, njit
-from numba.extending import intrinsic
+from numba import njit
 
 from diastrata.errors import InputError
+from diastrata.estimators.lanes import aligned_zeros, lane, lowest_bit, of_width, store, summed
 
 BINS = 256
 BLOCK = 256
 UNLIMITED = 2**30
+TERMS, WEIGHT, COUNT, FIRST_TARGET = 16, 0, 1, 2  # the lanes of a row, and their places
+ONE_ROW = (np.arange(TERMS) == COUNT).astype(np.float32)
+IS_TARGET = (np.arange(TERMS) >= FIRST_TARGET).astype(np.float32)
+load, repeated = of_width(TERMS)
 
 
 class Tree(NamedTuple):
@@ -30,7 +33,7 @@ class Tree(NamedTuple):
     value: np.ndarray
 
     def apply(self, values: np.ndarray) -> np.ndarray:
-        return leaves(self.left, self.right, self.feature, self.threshold, values)
+        return leaves(self.left, self.right, self.feature, self.threshold, values, np.arange(len(values)))
 
 
 @dataclass(frozen=True)
@@ -62,18 +65,23 @@ class Forest:
         """
         values, (rows, width) = single_precision(values), values.shape
         targets = np.eye(targets.max() + 1)[targets] if targets.ndim == 1 else np.ascontiguousarray(targets)
-        bins, lows, highs = binned(values)
+        if targets.shape[1] > TERMS - FIRST_TARGET:
+            raise ValueError(f"A forest learns at most {TERMS - FIRST_TARGET} classes or numbers.")
+        # Single precision would lose the differences among numbers that lie far from zero.
+        (bins, lows, highs), terms = binned(values), as_terms(targets - targets[0])
         tried = max(1, int(width * max_features if max_features else np.sqrt(width)))
         limits, random = (tried, min_samples_leaf, max_leaf_nodes, max_depth), np.random.default_rng(seed)
         grown, importances, unseen = [], np.zeros(width), np.zeros(targets.shape)
         for _ in range(trees):
             drawn = random.integers(rows, size=round(rows * max_samples)) if max_samples else np.arange(rows)
             counts = np.bincount(drawn, minlength=rows)
-            *nodes, falls = grow(bins, lows, highs, targets, counts, limits, random)
-            grown.append(tree := Tree(*nodes))
+            left, *splits, reached, falls = grow(bins, lows, highs, terms, counts, limits, random)
+            grown.append(
+                tree := Tree(left, left + (left >= 0), *splits, _means(left, reached, counts, targets))
+            )
             importances += falls / (falls.sum() or 1) / trees
             if out_of_bag:
-                unseen[counts == 0] += tree.value[tree.apply(values[counts == 0])]
+                _add_values(unseen, np.flatnonzero(counts == 0), tree, values)
         return cls(grown, importances, unseen if out_of_bag else None)
 
     def apply(self, values: np.ndarray) -> np.ndarray:
@@ -83,8 +91,11 @@ class Forest:
 
     def predict(self, values: np.ndarray) -> np.ndarray:
         """Each class's probability, or each number."""
-        values = single_precision(values)
-        return reduce(np.add, (t.value.take(t.apply(values), axis=0) for t in self.trees)) / len(self.trees)
+        values, rows = single_precision(values), np.arange(len(values))
+        total = np.zeros((len(values), self.trees[0].value.shape[1]))
+        for tree in self.trees:
+            _add_values(total, rows, tree, values)
+        return total / len(self.trees)
 
     def to_list(self) -> list[dict[str, list[Any]]]:
         return [{name: part.tolist() for name, part in tree._asdict().items()} for tree in self.trees]
@@ -97,7 +108,11 @@ class Forest:
             splits = np.flatnonzero(tree.left >= 0)
             children, used = np.array([tree.left, tree.right])[:, splits], tree.feature[splits]
             inside = (splits < children) & (children < len(tree.left)) & (used >= 0) & (used < width)
-            if not inside.all() or len(set(map(len, tree))) > 1:
+            if (
+                not inside.all()
+                or len(set(map(len, tree))) > 1
+                or tree.value.shape[1:] != trees[0].value.shape[1:]
+            ):
                 raise InputError("The model's trees are damaged.")
         return cls(trees)
 
@@ -112,23 +127,24 @@ def binned(values: np.ndarray, most: int = BINS) -> tuple[np.ndarray, ...]:
 
 
 def _binned(column: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    distinct = np.unique(column)
+    distinct, places = np.unique(column, return_inverse=True)
     firsts = np.arange(most) * len(distinct) // min(most, len(distinct))
     lows, highs = (
         distinct.take(firsts, mode="clip"),
         distinct.take(np.r_[firsts[1:] - 1, len(column)], mode="clip"),
     )
-    return np.searchsorted(highs, column).astype(np.uint8), lows.astype(float), highs.astype(float)
+    return np.searchsorted(highs, distinct).astype(np.uint8)[places], lows.astype(float), highs.astype(float)
 
 
-@intrinsic
-def _trailing_zeros(_typing: Any, word: Any) -> Any:
-    """The place of a word's lowest set bit, in one instruction."""
-
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], context.get_constant(boolean, False))
-
-    return word(word), generate
+@njit(cache=True)
+def as_terms(targets: np.ndarray) -> np.ndarray:
+    """TERMS numbers for each row: its weight, a place to count it, and its targets. A split depends on their sums."""
+    terms = aligned_zeros(len(targets) * TERMS).reshape(-1, TERMS)
+    for row in range(len(targets)):
+        terms[row, WEIGHT] = 1
+        for k in range(targets.shape[1]):
+            terms[row, FIRST_TARGET + k] = targets[row, k]
+    return terms
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
@@ -136,80 +152,74 @@ def grow(
     bins: np.ndarray,
     lows: np.ndarray,
     highs: np.ndarray,
-    targets: np.ndarray,
+    terms: np.ndarray,
     counts: np.ndarray,
     limits: tuple[int, int, int, int],
     random: np.random.Generator,
 ) -> tuple:
-    """A tree's arrays, and each variable's fall in impurity. A node's rows are `rows[first[node] : last[node]]`."""
+    """Each node's left child, variable and threshold; each drawn row's leaf; and each variable's fall in impurity.
+
+    A right child follows its left one. A node's rows are `rows[first[node] : last[node]]`.
+    """
     tried, min_leaf, max_leaves, max_depth = limits
-    rows, outputs = np.flatnonzero(counts).astype(np.uint32), targets.shape[1]
-    # Each row's weighted targets, its weight and a one: a sum of these is all that a split depends on.
-    terms = np.ones((len(counts), outputs + 2), np.float32)
-    for row in rows:
-        terms[row, outputs] = counts[row]
-        for k in range(outputs):
-            terms[row, k] = counts[row] * targets[row, k]
-    most, tries_all = 2 * min(len(rows), max_leaves), tried == len(bins)
-    first, last, depth, cut = (
-        np.zeros(most, np.int64),
-        np.zeros(most, np.int64),
-        np.zeros(most, np.int64),
-        np.zeros(most, np.int64),
-    )
-    left, feature = np.full(most, -1), np.full(most, -2)
-    gain, threshold, value = np.zeros(most), np.zeros(most), np.zeros((most, outputs))
-    histogram, filled = np.zeros((lows.shape[1], outputs + 2), np.float32), np.zeros(BINS // 64, np.uint64)
-    total, below = np.zeros(outputs + 2), np.zeros(outputs + 2)
+    rows, weights, drawn = np.empty(len(counts) + 1, np.uint32), np.empty(len(counts), np.float32), 0
+    for row in range(len(counts)):
+        rows[drawn], weights[row] = row, counts[row]
+        drawn += counts[row] > 0
+    most, tries_all = 2 * min(drawn, max_leaves), tried == len(bins)
+    first, last, depth, cut = np.zeros((4, most), np.uint32)
+    left, feature, gain, threshold = np.full(most, -1), np.full(most, -2), np.zeros(most), np.zeros(most)
+    histogram, filled = aligned_zeros(lows.shape[1] * TERMS), np.zeros(BINS // 64, np.uint64)
+    one_row, is_target = load(ONE_ROW, 0), load(IS_TARGET, 0)
     order, falls = np.arange(len(bins)), np.zeros(len(bins))
-    last[0], nodes, searched, parent = len(rows), 1, 0, -1
+    last[0], nodes, searched, parent = drawn, 1, 0, -1
     while True:
         for node in range(searched, nodes):
-            own = rows[first[node] : last[node]]
-            total[:], varies = 0, False
-            for row in own:
-                for k in range(outputs):
-                    total[k] += counts[row] * targets[row, k]
-                    varies |= targets[row, k] != targets[own[0], k]
-                total[outputs] += counts[row]
-            for k in range(outputs):
-                value[node, k] = total[k] / total[outputs]
-            if not varies or len(own) < 2 * min_leaf or depth[node] >= max_depth:
+            size, own = np.int64(last[node]) - first[node], range(first[node], last[node])
+            if size < 2 * min_leaf or depth[node] >= max_depth or (tries_all and nodes + 1 >= 2 * max_leaves):
                 continue
-            if tries_all and nodes + 1 >= 2 * max_leaves:
+            total, spread, example = repeated(0), repeated(0), load(terms, rows[first[node]] * TERMS)
+            for i in own:
+                term = load(terms, rows[i] * TERMS)
+                total, spread = total + weights[rows[i]] * term, spread + (term - example) * (term - example)
+            if summed(spread) == 0:
                 continue
-            splittable = False
+            weight, splittable, best = lane(total, WEIGHT), False, np.float32(0)
+            mean = total / weight
             for turn in range(len(order)):
                 if turn >= tried and splittable:
                     break
                 other = turn if tries_all else turn + int(random.random() * (len(order) - turn))
                 order[turn], order[other] = order[other], order[turn]
-                column, previous = bins[order[turn]], -1
-                for row in own:
-                    place = column[row]
+                variable, previous, below = np.uint32(order[turn]), -1, repeated(0)
+                for i in own:
+                    row = rows[i]
+                    place = bins[variable, row]
                     filled[place >> 6] |= np.uint64(1) << np.uint64(place & 63)
-                    for k in range(outputs + 2):
-                        histogram[place, k] += terms[row, k]
-                below[:] = 0
+                    term = weights[row] * load(terms, row * TERMS) + one_row
+                    store(histogram, place * TERMS, load(histogram, place * TERMS) + term)
                 for word in range(len(filled)):
                     bits, filled[word] = filled[word], 0
                     while bits:
-                        at = 64 * word + np.int64(_trailing_zeros(bits))  # type: ignore[call-arg]
+                        at = 64 * word + lowest_bit(bits)
                         bits &= bits - np.uint64(1)
                         splittable |= previous >= 0
-                        if min_leaf <= below[outputs + 1] <= len(own) - min_leaf:
-                            weight, squares = below[outputs], 0.0
-                            for k in range(outputs):
-                                squares += (below[k] - weight * value[node, k]) ** 2
-                            sizes = weight * (total[outputs] - weight)
-                            if squares * total[outputs] > gain[node] * sizes:
-                                gain[node] = squares * total[outputs] / sizes
-                                feature[node], cut[node] = order[turn], previous
-                                threshold[node] = (highs[order[turn], previous] + lows[order[turn], at]) / 2
-                        for k in range(outputs + 2):
-                            below[k] += histogram[at, k]
-                            histogram[at, k] = 0
-                        previous = at
+                        weight_below, rows_below = lane(below, WEIGHT), lane(below, COUNT)
+                        excess = (below - weight_below * mean) * is_target
+                        squares, sizes = (
+                            summed(excess * excess) * weight,
+                            weight_below * (weight - weight_below),
+                        )
+                        if (
+                            (squares > best * sizes)
+                            & (rows_below >= min_leaf)
+                            & (rows_below <= size - min_leaf)
+                        ):
+                            gain[node] = best = squares / sizes
+                            feature[node], cut[node] = variable, previous
+                            threshold[node] = (highs[variable, previous] + lows[variable, at]) / 2
+                        below, previous = below + load(histogram, at * TERMS), at
+                        store(histogram, at * TERMS, repeated(0))
         searched = nodes
         # With a limit on leaves, the best split comes first.
         parent = int(np.argmax(gain[:nodes])) if max_leaves < UNLIMITED else parent + 1
@@ -217,50 +227,74 @@ def grow(
             parent += 1
         if parent == nodes or nodes + 1 >= 2 * max_leaves:
             break
-        column, middle = bins[feature[parent]], first[parent]
+        variable, highest, middle = np.uint32(feature[parent]), cut[parent], np.uint64(first[parent])
         for i in range(first[parent], last[parent]):
             row = rows[i]
             rows[i], rows[middle] = rows[middle], row
-            middle += column[row] <= cut[parent]
-        first[nodes], last[nodes], first[nodes + 1], last[nodes + 1] = (
-            first[parent],
-            middle,
-            middle,
-            last[parent],
-        )
+            middle += np.uint64(bins[variable, row] <= highest)
+        first[nodes], last[nodes] = first[parent], middle
+        first[nodes + 1], last[nodes + 1] = middle, last[parent]
         depth[nodes] = depth[nodes + 1] = depth[parent] + 1
-        falls[feature[parent]] += gain[parent]
+        falls[variable] += gain[parent]
         left[parent], gain[parent], nodes = nodes, 0, nodes + 2
-    right = np.where(left[:nodes] < 0, -1, left[:nodes] + 1)
-    return (
-        left[:nodes].copy(),
-        right,
-        feature[:nodes].copy(),
-        threshold[:nodes].copy(),
-        value[:nodes].copy(),
-        falls,
-    )
+    reached = np.zeros(len(counts), np.uint32)
+    for node in range(nodes):
+        for i in range(first[node], last[node] if left[node] < 0 else first[node]):
+            reached[rows[i]] = node
+    return left[:nodes].copy(), feature[:nodes].copy(), threshold[:nodes].copy(), reached, falls
+
+
+@njit(cache=True)
+def _means(left: np.ndarray, reached: np.ndarray, counts: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Each node's mean targets, in double precision."""
+    sums, weights = np.zeros((len(left), targets.shape[1])), np.zeros(len(left))
+    for row in range(len(counts)):  # one that was not drawn adds nothing, wherever it goes
+        weights[reached[row]] += counts[row]
+        for k in range(targets.shape[1]):
+            sums[reached[row], k] += counts[row] * targets[row, k]
+    for node in range(len(left) - 1, -1, -1):
+        child = left[node]
+        if child >= 0:
+            weights[node] = weights[child] + weights[child + 1]
+            for k in range(targets.shape[1]):
+                sums[node, k] = sums[child, k] + sums[child + 1, k]
+    for node in range(len(left)):
+        for k in range(targets.shape[1]):
+            sums[node, k] /= weights[node]
+    return sums
+
+
+@njit(cache=True)
+def _add_values(total: np.ndarray, rows: np.ndarray, tree: Tree, values: np.ndarray) -> None:
+    reached = leaves(tree.left, tree.right, tree.feature, tree.threshold, values, rows)
+    for i, row in enumerate(rows):
+        for k in range(total.shape[1]):
+            total[row, k] += tree.value[reached[i], k]
 
 
 @njit(cache=True)
 def leaves(
-    left: np.ndarray, right: np.ndarray, feature: np.ndarray, threshold: np.ndarray, values: np.ndarray
+    left: np.ndarray,
+    right: np.ndarray,
+    feature: np.ndarray,
+    threshold: np.ndarray,
+    values: np.ndarray,
+    rows: np.ndarray,
 ) -> np.ndarray:
     """Rows descend side by side, a level at a time, so that none waits on a guess about its next step."""
-    reached, moving = np.zeros(len(values), np.int64), np.empty(BLOCK, np.int64)
-    for start in range(0, len(values) if left[0] >= 0 else 0, BLOCK):
-        count = min(BLOCK, len(values) - start)
+    reached, moving = np.zeros(len(rows), np.uint32), np.empty(BLOCK, np.uint32)
+    for start in range(0, len(rows) if left[0] >= 0 else 0, BLOCK):
+        count = min(BLOCK, len(rows) - start)
         for i in range(count):
             moving[i] = start + i
         while count:
-            still = 0
+            still = np.uint64(0)
             for i in range(count):
-                row = moving[i]
-                node = reached[row]
-                node = left[node] + (values[row, feature[node]] > threshold[node]) * (
-                    right[node] - left[node]
-                )
-                reached[row], moving[still] = node, row
-                still += left[node] >= 0
-            count = still
+                place = moving[i]
+                node = reached[place]
+                is_above = values[np.uint64(rows[place]), np.uint64(feature[node])] > threshold[node]
+                node = np.uint32(left[node] + is_above * (right[node] - left[node]))
+                reached[place], moving[still] = node, place
+                still += np.uint64(left[node] >= 0)
+            count = np.int64(still)
     return reached

@@ -4,7 +4,6 @@ Each member's score is calibrated to a probability, and all three say yes at one
 say yes exactly when their median probability reaches it, so the median is the vote's own score.
 """
 
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -166,9 +165,7 @@ def _member(
 
 def logistic(X: np.ndarray, y: np.ndarray, name: str) -> np.ndarray:
     """The slopes and then the intercept, as a column."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # of separation, which still leaves people in the right order
-        model = MODELS[name].build(0).fit(X, y)
+    model = MODELS[name].build(0).fit(X, y)
     return np.append(model.coef_, model.intercept_)[:, None]
 
 

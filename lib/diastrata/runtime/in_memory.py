@@ -7,8 +7,8 @@ import pandas as pd
 import pyarrow as pa
 from joblib import Parallel, delayed
 
+from diastrata.arrow import schema
 from diastrata.errors import NotApplicable
-from diastrata.runtime.arrow import schema
 from diastrata.runtime.ledger import Record
 from diastrata.runtime.rows import LocalRows
 from diastrata.runtime.settings import Common

@@ -14,8 +14,8 @@ import pyarrow as pa
 from pyarrow import compute
 from xxhash import xxh64_intdigest
 
+from diastrata.arrow import ROW_GROUP, Types, in_arrow, schema
 from diastrata.clinical.dictionary import PERSON
-from diastrata.runtime.arrow import ROW_GROUP, Types, in_arrow, schema
 from diastrata.tables import Table
 
 BatchFunction = Callable[[pd.DataFrame], pd.DataFrame]

@@ -8,9 +8,9 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from diastrata import files
+from diastrata.arrow import conformed
 from diastrata.errors import NotApplicable
 from diastrata.runtime import champions, fan_out, staging, stores
-from diastrata.runtime.arrow import conformed
 from diastrata.runtime.ledger import Record
 from diastrata.runtime.output import Output
 from diastrata.runtime.rows import LocalRows, Rows

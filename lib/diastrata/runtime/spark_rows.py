@@ -9,8 +9,8 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from diastrata.arrow import Types, in_arrow
 from diastrata.clinical.dictionary import PERSON
-from diastrata.runtime.arrow import Types, in_arrow
 from diastrata.runtime.rows import BatchFunction, LocalRows, Rows
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from diastrata import files
-from diastrata.runtime.arrow import ROW_GROUP, conformed, row_groups, schema
+from diastrata.arrow import ROW_GROUP, conformed, row_groups, schema
 from diastrata.runtime.rows import LocalRows, Rows
 from diastrata.runtime.workspace import Part
 from diastrata.tables import Table

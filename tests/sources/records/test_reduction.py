@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from diastrata.runtime.arrow import in_arrow
+from diastrata.arrow import in_arrow
 from diastrata.sources.records.reduction import as_later_visits, reduce_records
 
 

@@ -6,9 +6,9 @@ import pytest
 from clinic import clinic
 from deltalake import write_deltalake
 
+from diastrata.arrow import in_arrow, schema
 from diastrata.errors import InputError
 from diastrata.pipeline import execute
-from diastrata.runtime.arrow import in_arrow, schema
 from diastrata.settings import Settings
 from diastrata.sources import stored
 from diastrata.sources.table import large, large_cohort, own_cohort

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 from planted_risk import cohort, survey
 
+from diastrata.arrow import in_arrow
 from diastrata.report.results import Results
-from diastrata.runtime.arrow import in_arrow
 from diastrata.runtime.context import Context
 from diastrata.scoring.model import Loaded, pack, unpack
 from diastrata.scoring.scorer import Scorer

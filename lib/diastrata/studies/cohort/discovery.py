@@ -1,8 +1,8 @@
 """Which releases `--data`, `--input` and `--omop` hold."""
 
 from diastrata import files
+from diastrata.arrow import schema
 from diastrata.errors import InputError
-from diastrata.runtime.arrow import schema
 from diastrata.runtime.settings import Common
 from diastrata.sources.release import Release
 from diastrata.sources.surveys import nfhs, survey

@@ -14,7 +14,7 @@ from scipy.special import expit
 from sklearn.model_selection import ParameterGrid
 
 from diastrata.estimators import selectors
-from diastrata.estimators.binary import BoostedClassifier
+from diastrata.estimators.binary import BinaryClassifier, BoostedClassifier
 from diastrata.estimators.catalogue import MODELS, Model
 from diastrata.stats import friedman, metrics
 from diastrata.stats.predictors import CasesAndControls, FillAndScale, Term, matrix, terms
@@ -110,8 +110,11 @@ def probabilities(
             if family in boosted:
                 answers[number] = expit(boosted[family].log_odds_after(new, candidate["n_estimators"]))
                 continue
-            fitted = model.build(seed, **candidate).fit(X, y)
-            answers[number] = fitted.predict_proba(new)[:, 1]
+            fitted = model.build(seed, **candidate)
+            if isinstance(fitted, BinaryClassifier):
+                answers[number] = expit(fitted.fit_unchecked(X, y).log_odds(new))
+            else:
+                answers[number] = fitted.fit(X, y).predict_proba(new)[:, 1]
             if isinstance(fitted, BoostedClassifier) and "n_estimators" in candidate:
                 boosted[family] = fitted
     return [answers[number] for number in range(len(candidates))]

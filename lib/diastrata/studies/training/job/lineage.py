@@ -8,7 +8,6 @@ from diastrata.clinical.dictionary import PERSON
 from diastrata.runtime import registry
 from diastrata.runtime.rows import Rows
 from diastrata.runtime.run import Run
-from diastrata.runtime.settings import Common
 from diastrata.scoring.model import Loaded
 from diastrata.sources.release import titles
 from diastrata.studies.cohort import members
@@ -25,13 +24,9 @@ def of_data(run: Run) -> dict[str, Any]:
     return {"releases": releases(run), "reference": reference, "simulated": holds_simulated(run)}
 
 
-def champion(settings: Common, name: str) -> Loaded | None:
-    return registry.champion(settings, name)
-
-
 def champion_to_beat(run: Run, settings: Train) -> Loaded | None:
     """The champion that a new model must beat. One made from simulated people has no claim on real ones."""
-    found = champion(run.settings, settings.model_name)
+    found = registry.champion(run.settings, settings.model_name)
     return None if found and found.provenance["simulated"] and not holds_simulated(run) else found
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from diastrata.clinical.subtypes import RESCALED, SUBTYPES
 from diastrata.errors import InputError, NotApplicable
 from diastrata.report import disclosure
+from diastrata.runtime import registry
 from diastrata.runtime.ledger import Record
 from diastrata.runtime.output import Output
 from diastrata.runtime.run import Run
@@ -33,7 +34,7 @@ log = logging.getLogger(__name__)
 
 def has_nothing_new(intended: Record, output: Output, settings: Train) -> bool:
     """Whether the champion was made by this code, with these settings, from today's tables."""
-    if not (champion := lineage.champion(output.settings, settings.model_name)):
+    if not (champion := registry.champion(output.settings, settings.model_name)):
         return False
     made = champion.provenance
     same_data = all(made["data"].get(table) == output.version(table) for table in ("cohort", "subtypes"))
