@@ -21,6 +21,7 @@ from diastrata.sources.table.mapping import load_mapping
 from diastrata.sources.table.questions import INSPECT
 from diastrata.sources.table.writing import (
     check_replaceable,
+    check_room,
     format_of,
     leave_receipt,
     write_table,
@@ -71,6 +72,7 @@ def _on_this_machine(run: "Run", loaded: Loaded, rules: Rules, source: str, targ
     table = large.read_source(source, load_mapping(columns).get("encoding"), above=inf)
     if large.IN_SAMPLE in table.left_out:
         raise _needs_large_target(source)
+    check_room(target, len(table.cells))
     scored, scorer = apply_to_source(table, loaded, columns, rules)
     own = table.cells.shape[1]
     measured = scorer.layout.measured if isinstance(scorer.layout, Layout) else scorer.layout.columns

@@ -177,6 +177,50 @@ def test_a_question_quotes_no_cell():
     assert "alice" not in str(question.value).lower()
 
 
+@pytest.mark.parametrize(
+    ("sheets", "stray", "message"),
+    [(51, "C3", "has 51 sheets"), (1, "CV100", "stray cell"), (1, "XFD1048576", "stray cell")],
+)
+def test_a_workbook_past_a_limit_is_refused(tmp_path, monkeypatch, sheets, stray, message):
+    monkeypatch.setattr("diastrata.sources.table.workbook.MAX_CELLS", 9999)
+    book = Workbook()
+    book.active.append(["age", "bmi"])
+    book.active[stray] = 1
+    for _ in range(sheets - 1):
+        book.create_sheet()
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(InputError, match=message):
+        read_cells(tmp_path / "t.xlsx")
+
+
+def test_a_workbook_is_measured_unzipped(tmp_path, monkeypatch):
+    pd.DataFrame({"age": [50] * 2000, "bmi": 30}).to_excel(tmp_path / "t.xlsx")
+    monkeypatch.setattr("diastrata.sources.table.cells.MAX_BYTES", (tmp_path / "t.xlsx").stat().st_size)
+    with pytest.raises(InputError, match="unzipped, is over"):
+        read_cells(tmp_path / "t.xlsx")
+
+
+@pytest.mark.parametrize("limit", ["writing.EXCEL_ROWS", "excel.MAX_BYTES"])
+def test_a_result_too_large_for_a_workbook_is_refused(tmp_path, monkeypatch, capsys, limit):
+    monkeypatch.setattr(f"diastrata.sources.table.{limit}", 1)
+    (tmp_path / "t.csv").write_text("Age,BMI,HbA1c (%)\n60,30,7.5\n70,25,8\n")
+    with pytest.raises(SystemExit):
+        main(["score", f"--input={tmp_path}/t.csv", f"--to={tmp_path}/t.xlsx"])
+    assert "Write CSV or Parquet" in capsys.readouterr().err
+    assert [path.name for path in tmp_path.iterdir()] == ["t.csv"]
+
+
+def test_a_sheet_of_numbers_and_blanks_goes_to_parquet_as_numbers(tmp_path):
+    table = pd.DataFrame({"Age": [60, 70, 55], "BMI": [30, None, 27.5], "HbA1c (%)": [7.5, 8, "pending"]})
+    table.to_excel(tmp_path / "t.xlsx", index=False)
+    main(["score", f"--input={tmp_path}/t.xlsx", f"--to={tmp_path}/t.parquet"])
+    written = pd.read_parquet(tmp_path / "t.parquet")
+    pd.testing.assert_frame_equal(
+        written[list(table)], table.assign(**{"HbA1c (%)": ["7.5", "8", "pending"]})
+    )
+    assert written["subtype"].dtype == object
+
+
 def test_a_table_of_too_many_columns_is_refused(tmp_path):
     (tmp_path / "t.csv").write_text(("a," * grid.MAX_COLUMNS + "a\n") * 2)
     with pytest.raises(InputError, match="at most 10,000"):

@@ -17,7 +17,7 @@ from diastrata.sources.table.delimited import delimited
 from diastrata.sources.table.grid import check_width, under_header
 from diastrata.sources.table.numbers import decimal_mark, typed
 from diastrata.sources.table.totals import NOT_A_TOTAL, total_rows
-from diastrata.sources.table.workbook import read_sheet
+from diastrata.sources.table.workbook import read_sheet, unzipped_size
 
 MAX_BYTES = 2**30
 EXCEL = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -141,6 +141,7 @@ def _read(name: str, encoding: str | None) -> Source:
 
         return Source(statistical.read(f"{PurePosixPath(path).stem}{suffix}", data))
     if suffix in EXCEL:
+        within_limit(f"{path}, unzipped,", unzipped_size(data))
         return Source(*under_header(*read_sheet(data, path, sheet)))
     return Source(*under_header(delimited(data, path, encoding)))
 

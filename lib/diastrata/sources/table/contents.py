@@ -92,7 +92,8 @@ def _holds_fractions(cells: pd.Series) -> bool:
     """Whether there are only numbers, and not all are whole."""
     top = cells.head(_WORDS_SEEN)
     values = to_numbers(top, ".").to_numpy()
-    return bool((values % 1 > 0).any()) and not is_filled(top[np.isnan(values)]).any()
+    gaps = np.isnan(values)
+    return bool((values % 1 > 0).any()) and not (gaps.any() and is_filled(top[gaps]).any())
 
 
 def _holds_other_words(cells: pd.Series) -> bool:

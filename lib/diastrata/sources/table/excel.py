@@ -12,6 +12,8 @@ from xml.sax.saxutils import escape
 
 import numpy as np
 
+from diastrata.errors import InputError
+
 _SCHEMAS = "http://schemas.openxmlformats.org"
 _MAIN, _RELATION = f"{_SCHEMAS}/spreadsheetml/2006/main", f"{_SCHEMAS}/officeDocument/2006/relationships"
 _TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml"
@@ -42,6 +44,7 @@ _PARTS = {
 _DECLARATION = '<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n'
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _DAY_ZERO = datetime.datetime(1899, 12, 30)
+MAX_BYTES = 2 * 10**9  # of a sheet, which then needs no ZIP64
 EMPTY = "<c/>"
 EXACT = 10**15  # a spreadsheet keeps fifteen digits
 
@@ -72,7 +75,10 @@ def workbook(rows: Iterable[Any]) -> memoryview:
             book.writestr(name, _DECLARATION + content)
         with book.open("xl/worksheets/sheet1.xml", "w") as sheet:
             sheet.write(f'{_DECLARATION}<worksheet xmlns="{_MAIN}"><sheetData>'.encode())
+            size = 0
             for some in rows:
+                if (size := size + len(some)) > MAX_BYTES:
+                    raise InputError("The result is too large for a workbook. Write CSV or Parquet.")
                 sheet.write(some)
             sheet.write(b"</sheetData></worksheet>")
     return whole.getbuffer()

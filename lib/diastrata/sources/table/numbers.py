@@ -18,7 +18,8 @@ _WITH_POINT = re.compile(r"[+-]?(?=\.?\d)(?:\d+|[1-9]\d{0,2}(?:,\d{3})+)?(?:\.\d
 _WITH_COMMA = re.compile(r"[+-]?(?=,?\d)(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)?(?:,\d*)?(?:[eE][+-]?\d+)?")
 # Most cells, which Arrow reads all at once: digits with a decimal mark, or with one thousands mark.
 _SIMPLE = r"^-?(\d+([{decimal}]\d+)?|[1-9]\d{{0,2}}[{thousands}]\d{{3}})$"
-_MISSING = pa.array(sorted(MISSING))
+# Made once, since Arrow takes longer to make a scalar than to compare a short column with it.
+_MISSING, _BLANK, _NULL = pa.array(sorted(MISSING)), pa.scalar(""), pa.scalar(None, pa.string())
 _GROUPING_SPACE = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3}(?!\d))")
 # A number would lose the leading zeros, or the digits past a float's fifteen.
 _IDENTIFIER = r"^(0\d+|\d{16,})$"
@@ -50,17 +51,19 @@ def distinct_text(cells: pd.Series) -> tuple[np.ndarray, pd.Series]:
 
 def _distinct(cells: pd.Series) -> tuple[np.ndarray, pa.Array]:
     """If there are gaps, their position is -1, and the text ends with a null."""
-    positions, distinct = pd.factorize(cells)
-    text = arrow_text(
-        distinct if distinct.dtype == TEXT else pd.Series(np.asarray(distinct, object), dtype=object)
-    )
+    if cells.dtype == TEXT:
+        encoded = arrow_text(cells).dictionary_encode()
+        positions, text = np.asarray(encoded.indices.fill_null(-1), np.intp), encoded.dictionary
+    else:
+        positions, distinct = pd.factorize(cells)
+        text = arrow_text(pd.Series(np.asarray(distinct, object), dtype=object))
     return positions, pa.concat_arrays([text, pa.nulls(-positions.min(initial=0), text.type)])
 
 
 def _trimmed(text: pa.Array) -> pa.Array:
     text = pc.utf8_trim_whitespace(text)
     text = pc.if_else(pc.starts_with(text, "'"), pc.utf8_slice_codeunits(text, 1), text)
-    return pc.if_else(pc.is_in(pc.ascii_lower(text), _MISSING), None, text)
+    return pc.if_else(pc.is_in(pc.ascii_lower(text), _MISSING), _NULL, text)
 
 
 def _readings(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
@@ -76,7 +79,7 @@ def _readings(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
 def _simple_readings(text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     def reading(decimal: str, thousands: str) -> np.ndarray:
         is_simple = pc.match_substring_regex(text, _SIMPLE.format(decimal=decimal, thousands=thousands))
-        digits = pc.replace_substring(pc.if_else(is_simple, text, None), thousands, "")
+        digits = pc.replace_substring(pc.if_else(is_simple, text, _NULL), thousands, "")
         return _floats(digits if decimal == "." else pc.replace_substring(digits, decimal, "."))
 
     return reading(".", ","), reading(",", ".")
@@ -119,7 +122,7 @@ def all_numbers(cells: pd.Series, mark: str | None) -> np.ndarray | None:
         return None
     text = pa.array(cells)
     try:
-        return _floats(pc.if_else(pc.equal(text, ""), None, text))
+        return _floats(pc.if_else(pc.equal(text, _BLANK), _NULL, text))
     except pa.ArrowInvalid:
         return None
 

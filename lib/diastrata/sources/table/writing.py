@@ -35,6 +35,11 @@ def format_of(path: str) -> str:
     return suffix
 
 
+def check_room(path: str, rows: int) -> None:
+    if path.lower().endswith(".xlsx") and rows > EXCEL_ROWS:
+        raise InputError(f"An Excel sheet holds {EXCEL_ROWS:,} rows. Write CSV or Parquet.")
+
+
 def check_replaceable(path: str, job: str) -> None:
     """A job replaces only its own unedited result, which it knows by a fingerprint in a hidden file beside it."""
     receipt = _receipt(path)
@@ -56,8 +61,6 @@ def _receipt(path: str) -> str:
 def write_table(table: pd.DataFrame, path: str, own: int, measured: Collection[str] = ()) -> None:
     """The first `own` columns are a user's cells. Those that were read as numbers are `measured`."""
     suffix = format_of(path)
-    if suffix == ".xlsx" and len(table) > EXCEL_ROWS:
-        raise InputError(f"An Excel sheet holds {EXCEL_ROWS:,} rows. Write CSV or Parquet.")
     with files.writing(path) as file:
         if suffix == ".xlsx":
             file.write(excel.workbook(_excel_rows(_with_numbers(table, own, measured), own)))
@@ -181,7 +184,9 @@ def _of_one_type(cells: pd.Series) -> pd.Series:
         return cells
     filled = cells[cells != ""]
     is_numeric = pd.api.types.infer_dtype(filled) in ("integer", "floating", "mixed-integer-float")
-    return filled.astype(float).reindex(cells.index) if is_numeric else cells.astype("string")
+    if is_numeric:
+        return filled.astype(float).reindex(cells.index)
+    return pd.Series(arrow_text(cells).to_numpy(zero_copy_only=False), cells.index)
 
 
 def _excel_rows(table: pd.DataFrame, own: int) -> Iterator[Any]:
