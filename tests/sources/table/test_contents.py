@@ -216,3 +216,61 @@ def test_a_column_that_marks_who_had_not_fasted(header, fasted, fed):
 )
 def test_insulin_in_a_drug_list(text, insulin):
     assert drug_use(text)[0] is insulin
+
+
+@pytest.mark.parametrize("header", ["Diabetes", "Class"])
+@pytest.mark.parametrize("dash", ["-", "–", " − "])
+def test_a_dash_beside_a_plus_is_a_no(header, dash):
+    table = with_column(header, "+", dash).assign(Retinal_photo=np.where(ODD, "+", dash))
+    table.loc[ODD, "HbA1c (%)"] = 5.9 if header == "Class" else 7
+    assert (is_scored(table) == ~ODD).all()
+    assert [own["Retinal_photo"] for own in people_of(table)["own_categories"]] == [
+        *np.where(ODD, "yes", "no")
+    ]
+
+
+def test_a_dash_beside_other_answers_is_a_gap_and_alone_is_asked_about():
+    assert is_scored(with_column("Diabetes", "yes", "-")).all()
+    alone = with_column("Diabetes", "+", "-")[ODD]
+    with pytest.raises(InputError, match="needs a key"):
+        assign_subtypes(alone)
+    assert assign_subtypes(alone, columns={"has_diabetes": {"codes": {"-": False}}})["subtype"].isna().all()
+
+
+@pytest.mark.parametrize(("cases", "controls"), [(1, 2), ("A", "B"), (2, 0)])
+def test_groups_with_no_key_are_asked_about_if_one_shows_no_diabetes(cases, controls):
+    table = with_column("Group", cases, controls)
+    assert is_scored(table).all()  # the arms of a trial
+    table.loc[ODD, "HbA1c (%)"] = 6.0  # neither normal nor diabetic
+    with pytest.raises(InputError, match="'Group' may say who has diabetes"):
+        assign_subtypes(table)
+    keyed = {"has_diabetes": {"column": "Group", "codes": {cases: True, controls: False}}}
+    assert (assign_subtypes(table, columns=keyed)["subtype"].notna() == ~ODD).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "code"),
+    [("bmi", "BMI", 88.8), ("bmi", "BMI", 98), ("c_peptide", "C-peptide (nmol/L)", 7.77)],
+)
+@pytest.mark.parametrize("rows", [slice(1, 2), slice(None)])
+def test_a_rare_value_that_looks_like_a_code_is_asked_about(name, header, code, rows):
+    table = BASE.assign(**{header: P[name].mask(ODD, code)}, Waist=100)[rows]
+    with pytest.raises(InputError, match="looks like a code"):
+        assign_subtypes(table)
+    for means in (None, code):
+        people = people_of(table, {name: {"codes": {code: means}}})
+        np.testing.assert_array_equal(people[name][ODD[rows]], means or np.nan)
+
+
+def test_such_a_value_among_its_neighbours_is_a_measurement():
+    table = BASE.assign(BMI=[88.8, 79.5, 92.1, *P["bmi"][3:]])
+    assert people_of(table)["bmi"][0] == 88.8
+
+
+def test_age_groups_are_asked_about():
+    table = BASE.assign(Age=np.arange(24) % 13 + 1)
+    with pytest.raises(InputError, match="codes for age groups"):
+        assign_subtypes(table)
+    middles = {group: 17 + 5 * group for group in range(1, 14)}
+    assert list(people_of(table, {"age": {"codes": middles}})["age"]) == list(17 + 5 * table["Age"])
+    assert assign_subtypes(table, columns={"age": {"trust": True}})["reason"].str.startswith("a child").all()

@@ -87,6 +87,11 @@ _KIND = {kind: re.compile(rf"\b(?:{pattern})\b") for kind, pattern in _KINDS.ite
 _BARE_TYPES = {"1": "type 1", "i": "type 1", "2": "type 2", "ii": "type 2"}
 
 
+def is_plus_or_minus(words: set[str]) -> bool:
+    """Whether a column's only answer, apart from any dash, is a plus. Its dashes are then noes."""
+    return words - NO_ANSWER == {"+"}
+
+
 def diabetes_kind(text: str) -> str | None:
     """The type of diabetes that a plain phrase names, such as a diagnosis or a study group."""
     words = " ".join(re.findall(r"[^\W_]+", re.sub(r"\(-\)|-ve\b", " negative", text)))

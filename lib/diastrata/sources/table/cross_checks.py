@@ -12,6 +12,7 @@ from diastrata.sources.table.headers import understand
 from diastrata.sources.table.interpreting import word_counts
 from diastrata.sources.table.layout import HOMA2, Layout
 from diastrata.sources.table.mapping import Entry
+from diastrata.sources.table.numbers import as_text
 from diastrata.sources.table.questions import UNANSWERED, Question
 from diastrata.sources.table.reading import Reading
 from diastrata.sources.table.status import STATUS, has_history, looks_normal
@@ -90,13 +91,17 @@ def with_who_has_diabetes(
 def _by_blood_tests(layout: Layout, cells: pd.DataFrame, people: pd.DataFrame, entry: Entry) -> Layout | None:
     """The column says who has diabetes if its noes hardly ever meet the criteria, and its yeses mostly do.
 
-    It is about something else if its noes have a history of diabetes. Otherwise it is asked about.
+    It is about something else if its noes have a history of diabetes. Otherwise it is asked about, and so are groups
+    with no key if one of them seems to be of controls.
     """
     column = entry.column or ""
     reading = Reading("has_diabetes", column, entry)
     answers, diabetic = reading.read(cells).values, meets_criteria(people)
     noes, yeses = diabetic[answers == 0], diabetic[answers == 1]
-    if not len(noes) or has_history(people)[answers == 0].mean() > 0.5:
+    if np.isnan(answers).all():
+        if not _has_controls(cells[column], people):
+            return None
+    elif not len(noes) or has_history(people)[answers == 0].mean() > 0.5:
         return None
     if len(noes) >= MANY and noes.mean() <= 0.1 and len(yeses) and yeses.mean() > 0.5:
         note = f"{column!r} agrees with the blood tests, so it is taken to say who has diabetes."
@@ -107,6 +112,15 @@ def _by_blood_tests(layout: Layout, cells: pd.DataFrame, people: pd.DataFrame, e
     text = f"Column {column!r} may say who has diabetes. Map it to `has_diabetes`{how}, or write `has_diabetes: null`."
     draft = {"column": UNANSWERED} | ({"codes": codes} if codes else {})
     return replace(layout, questions=(*layout.questions, Question("has_diabetes", text, draft)))
+
+
+def _has_controls(groups: pd.Series, people: pd.DataFrame) -> bool:
+    """Whether hardly anyone who was tested shows diabetes in one of the groups, and most do in another."""
+    is_tested = people.reindex(columns=["hba1c", "glucose"]).notna().any(axis=1).to_numpy()
+    shown = pd.Series(meets_criteria(people) | has_history(people))[is_tested]
+    by_group = shown.groupby(as_text(groups).to_numpy(object, na_value=None)[is_tested])
+    shares = by_group.mean()[by_group.size() >= MANY]
+    return bool(shares.min() <= 0.1 and shares.max() > 0.5)
 
 
 def _without_empty_status(layout: Layout, cells: pd.DataFrame) -> Layout:

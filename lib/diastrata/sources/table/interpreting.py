@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from diastrata.clinical.criteria import ADULT
 from diastrata.clinical.variable import Variable
 from diastrata.sources.table import answers, dates, units
 from diastrata.sources.table.headers import Header
 from diastrata.sources.table.mapping import Entry
-from diastrata.sources.table.numbers import column_mark, distinct_text, is_filled
+from diastrata.sources.table.numbers import column_mark, distinct_text, is_dash, is_filled
 from diastrata.sources.table.questions import UNANSWERED, Doubt
 from diastrata.sources.table.reading import Reading
 from diastrata.sources.table.vocabulary import DATES, READABLE
@@ -78,8 +79,17 @@ def _with_key(reading: Reading, header: Header, column: pd.Series) -> Reading:
     if entry.cutoff is not None:
         return reading
     implied = _implied_key(variable, header, set(counts.index))
+    if variable.type == "boolean" and answers.is_plus_or_minus(set(counts.index)):
+        implied["-"] = False
     reading = replace(reading, entry=replace(entry, codes={**implied, **entry.codes}))
     key = reading.entry.codes
+    if (
+        variable.name in ("has_diabetes", "diagnosed")
+        and not len(counts)
+        and not key
+        and is_dash(column).any()
+    ):
+        raise _needs_key(variable, key, ["-"])
     # M is for mujer beside V for varón, and for man beside V for vrouw. Alone under "Sexo", it may be either.
     initials = set(counts.index) - answers.NO_ANSWER - set(key)
     if variable.name == "sex" and (
@@ -191,6 +201,8 @@ def _with_unit(reading: Reading, header: Header, cells: pd.DataFrame, evidence: 
     values = _telling(variable, written.values[numeric & pd.isna(own)])
     if variable.name == "age" and "99" not in entry.codes:
         _check_age_99(values)
+    if variable.name in ("age", "age_at_diagnosis") and stated is None and not entry.trust:
+        _check_not_age_groups(values, variable.name)
 
     if stated is not None or len(known) == 1 or not variable.other_units:
         unit, basis = (
@@ -213,6 +225,8 @@ def _with_unit(reading: Reading, header: Header, cells: pd.DataFrame, evidence: 
         if variable.name == "diabetes_duration" and unit == "years" and reading.column != variable.name:
             _check_not_months(values, written.values, evidence.ages)
             basis = "assumed"
+    if not entry.trust:
+        _check_no_code(reading, values, unit, fewest=1 if evidence.defining else 2)
     # A unit given in --columns answers the doubt that a few stray values raise.
     if variable.name == "insulin" and evidence.injects is not None:
         values = _telling(variable, written.values[numeric & pd.isna(own) & ~evidence.injects])
@@ -263,6 +277,27 @@ def _check_not_months(values: np.ndarray, by_row: np.ndarray, ages: np.ndarray |
     too_early = 0 if ages is None else (np.isin(by_row, values) & (by_row > ages - 5)).sum()
     if is_long or by_quarters or too_early >= len(values) / 20:
         raise Doubt("could be in years or months. Say which, with `unit: ...`", {"unit": UNANSWERED})
+
+
+def _check_not_age_groups(ages: np.ndarray, name: str) -> None:
+    """Surveys number their age groups from 1."""
+    ages = ages[~np.isin(ages, units.SUSPECTED_CODES) & ~units.all_nines(ages)]
+    if len(ages) >= units.MANY and ages.max() < ADULT and not (ages % 1).any():
+        raise Doubt(
+            f"has only whole numbers under {ADULT}, which may be codes for age groups. Give each code's age with "
+            f"`codes`, add `trust: true` if they are children's ages, or write `{name}: null`",
+            {"trust": UNANSWERED},
+        )
+
+
+def _check_no_code(reading: Reading, values: np.ndarray, unit: str, fewest: int) -> None:
+    found = units.suspected_codes(READABLE[reading.variable], values, unit, fewest)
+    if codes := [code for code in map(plain, found) if code not in reading.entry.codes]:
+        raise Doubt(
+            "has a very high value that looks like a code, such as all eights. Say `codes: {CODE: null}` if it "
+            "means missing, or `codes: {CODE: CODE}` if it was measured",
+            {"codes": {**reading.entry.codes, **dict.fromkeys(codes, UNANSWERED)}},
+        )
 
 
 def _check_age_99(ages: np.ndarray) -> None:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 TEXT = pd.ArrowDtype(pa.string())
 MARK_COLUMNS = 500
 MISSING = frozenset(
-    {"", ".", "-", "--", "–", "—", "?", "na", "n/a", "n.a.", "nan", "null", "missing", "<na>", "\\n"}
+    {"", ".", "-", "--", "–", "—", "−", "?", "na", "n/a", "n.a.", "nan", "null", "missing", "<na>", "\\n"}
     | {"#n/a", "#null!", "#div/0!", "#value!", "#num!"}
 )
 _WITH_POINT = re.compile(r"[+-]?(?=\.?\d)(?:\d+|[1-9]\d{0,2}(?:,\d{3})+)?(?:\.\d*)?(?:[eE][+-]?\d+)?")
@@ -137,6 +137,12 @@ def is_filled(cells: pd.Series) -> np.ndarray:
         return cells.notna().to_numpy()
     positions, text = _distinct(cells)
     return np.asarray(_trimmed(text).is_valid())[positions]
+
+
+def is_dash(cells: pd.Series) -> np.ndarray:
+    """A dash is a gap, unless a key gives it a meaning."""
+    positions, text = _distinct(cells)
+    return np.asarray(pc.match_substring_regex(text, r"^\s*'?[-–—−]\s*$").fill_null(False))[positions]
 
 
 def _mark(point: np.ndarray, comma: np.ndarray) -> str | None:

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from diastrata.errors import InputError
-from diastrata.sources.table.answers import NO_ANSWER, YES_NO
+from diastrata.sources.table.answers import NO_ANSWER, YES_NO, is_plus_or_minus
 from diastrata.sources.table.candidates import added_by_score
 from diastrata.sources.table.headers import column_named, understand
 from diastrata.sources.table.interpreting import word_counts
-from diastrata.sources.table.numbers import decimal_mark, distinct_text, to_numbers
+from diastrata.sources.table.numbers import decimal_mark, distinct_text, is_dash, to_numbers
 from diastrata.sources.table.screening import MOST_LEVELS, missing_codes, private_kind
 from diastrata.sources.table.words import plain
 
@@ -26,6 +26,7 @@ class OwnColumn:
     missing: tuple[Any, ...] = ()  # its codes for a gap
     mark: str | None = None
     spellings: Mapping[str, str] = field(default_factory=dict)  # of its levels, so that every batch agrees
+    dash_is_no: bool = False
 
     @property
     def is_kept(self) -> bool:
@@ -46,7 +47,8 @@ class OwnColumn:
                 levels.append("yes" if YES_NO[word] else "no")
             else:  # "Urban" and "urban" are one level
                 levels.append(word if word.isdigit() else spelt.setdefault(word, cell))
-        return np.array(levels, object)[positions]
+        read = np.array(levels, object)[positions]
+        return np.where(is_dash(cells), "no", read) if self.dash_is_no else read
 
 
 def decide_own(
@@ -90,7 +92,7 @@ def _typed(
     codes = (*labelled, *(missing_codes(values.to_numpy()) if is_numeric else ()))
     answers = set(words.index) - set(map(plain, codes))
     if kind != NUMBER and answers <= YES_NO.keys() and answers != {"f"}:
-        return OwnColumn(YES_OR_NO, codes)
+        return OwnColumn(YES_OR_NO, codes, dash_is_no=is_plus_or_minus(answers))
     names_groups = understand(column).concepts & {"group", "site", "type", "status"} or plain(
         column
     ).startswith("strat")

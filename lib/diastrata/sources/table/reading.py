@@ -15,6 +15,7 @@ from diastrata.sources.table.numbers import (
     all_numbers,
     arrow_text,
     distinct_text,
+    is_dash,
     is_filled,
     number,
     plain_numbers,
@@ -86,7 +87,10 @@ class Reading:
             return self._measured(variable, self.written(cells))
         positions, text = distinct_text(column)
         kind = float if variable.type == "boolean" else object
-        return Column(np.array(self._meanings(text), dtype=kind)[positions], none, none)
+        values = np.array(self._meanings(text), dtype=kind)[positions]
+        if "-" in self.entry.codes:
+            values[is_dash(column)] = self.entry.codes["-"]
+        return Column(values, none, none)
 
     def _measured(self, variable: Variable, written: Written) -> Column:
         ours, coded = np.full(len(written.values), np.nan), written.coded.copy()

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from diastrata.clinical.measured import is_yes, meets_criteria, numbers, with_columns
-from diastrata.sources.table.answers import NO_ANSWER, YES_NO, diabetes_kind
+from diastrata.sources.table.answers import NO_ANSWER, YES_NO, diabetes_kind, is_plus_or_minus
 from diastrata.sources.table.headers import Header
 from diastrata.sources.table.words import plain
 
 STATUS = ("has_diabetes", "diagnosed", "diabetes_type")  # any of them says who has diabetes
 NORMAL_HBA1C, NORMAL_GLUCOSE = 5.7, 5.6  # below these, in % and mmol/L
+MOST_GROUPS = 6
 _NOT_THE_PATIENTS = {"family", "later", "history", "treatment", "drug", "death", "visit", "time", "date"}
 CASES = {"case", "cases", "patient", "patients", "disease", "caso", "casos", "cas", "fall", "paciente"}
 _GROUPING = {"group", "diagnosis", "status", "type", "patient", "diabetes", "other", "flag", "number"}
@@ -70,7 +71,8 @@ def names_types(header: Header, words: pd.Series) -> bool:
 def possible_status_key(column: str, header: Header, words: pd.Series) -> dict[str, bool | None] | None:
     """The key by which a column such as "Class" or "Group" may say who has diabetes; None if it cannot.
 
-    Its answers are yes and no, with P for prediabetes; or they are controls and other groups.
+    Its answers are yes and no, with P for prediabetes; or they are controls and other groups; or they are a few
+    groups, such as A and B, none of which has a meaning yet.
     """
     answered = sorted(set(words.index) - NO_ANSWER)
     title = plain(column).replace("_", " ").removeprefix("is ")
@@ -85,11 +87,13 @@ def possible_status_key(column: str, header: Header, words: pd.Series) -> dict[s
     names_diabetes = header.variable in ("has_diabetes", "diagnosed") and not header.is_later
     if not (names_diabetes or (_is_grouping(header) and header.concepts & {"group", "diagnosis"})):
         return None
+    if is_plus_or_minus(set(answered)):
+        return {"-": False}
     if answered and set(meant.values()) <= {*YES_NO, "p"}:
         return {word: YES_NO.get(means, False) for word, means in meant.items() if header.key or word == "p"}
-    return (
-        {"1": None, "2": None} if names_diabetes and {"0", "2"} <= set(answered) <= {"0", "1", "2"} else None
-    )
+    if names_diabetes:
+        return {"1": None, "2": None} if {"0", "2"} <= set(answered) <= {"0", "1", "2"} else None
+    return dict.fromkeys(answered) if header.variable is None and 1 < len(answered) <= MOST_GROUPS else None
 
 
 def _is_grouping(header: Header) -> bool:

@@ -47,6 +47,14 @@ ONLY_IF_STATED = {
 OVERLAPPING = ("insulin", "c_peptide", "weight", "diabetes_duration", "fasting_hours")
 ENOUGH_TO_RANK = 30  # values, before one such unit can be said to fit them better than another
 _NINES = [round((10**n - 1) / 10**decimals, 3) for n in range(2, 8) for decimals in range(min(n, 4))]
+# Surveys' codes for "refused" and "not known", such as 77, 88.8 and 998. Unlike nines, they are only asked about.
+SUSPECTED_CODES = [
+    int(digits) / 10**decimals
+    for n in range(1, 5)
+    for digits in ("7" * n + "7", "8" * n + "8", "9" * n + "7", "9" * n + "8")
+    for decimals in range(n + 1)
+]
+RARE_ABOVE = 1.4  # times the highest typical median
 MANY = 5  # fewer values than this cannot condemn a column; each impossible one gets its own reason
 
 
@@ -81,11 +89,24 @@ def is_missing_code(variable: Variable, values: np.ndarray, unit: str) -> np.nda
     nines, ours = values[codes], converted(variable, values[codes], unit)
     high = TYPICAL.get(variable.name, (0, 70 if variable.name == "age_at_diagnosis" else 998))[1]
     rare = ours > np.where(
-        np.isin(np.round(nines, 4), (9.9, 99)), 1.4 * high, high
+        np.isin(np.round(nines, 4), (9.9, 99)), RARE_ABOVE * high, high
     )  # two nines are more often real
     # No C-peptide at all is a finding.
     codes[codes] = (rare | ~possible(variable, nines, unit)) & ((nines != 0) | (variable.name != "c_peptide"))
     return codes
+
+
+def suspected_codes(variable: Variable, values: np.ndarray, unit: str, fewest: int) -> list[float]:
+    """Those that would be rare values, and outnumber all the other values within a quarter of them."""
+    values = np.round(values[possible(variable, values, unit)], 4)
+    rare = converted(variable, values, unit) > RARE_ABOVE * TYPICAL.get(variable.name, (0, np.inf))[1]
+    is_suspect = rare & np.isin(values, SUSPECTED_CODES)
+    others = values[~is_suspect & ~all_nines(values)]
+    return [
+        float(code)
+        for code, count in zip(*np.unique(values[is_suspect], return_counts=True), strict=True)
+        if count >= fewest and count > (np.abs(others / code - 1) < 0.25).sum()
+    ]
 
 
 def distance(variable: Variable, values: np.ndarray, unit: str) -> float:
@@ -181,7 +202,7 @@ def _two_populations(variable: Variable, values: np.ndarray, unit: str, other: s
     factor = np.log(converted(variable, np.ones(1), unit) / converted(variable, np.ones(1), other)).item()
     if len(values) < 2 * MANY:
         return False
-    very_high = converted(variable, values, unit) > 1.4 * TYPICAL[variable.name][1]
+    very_high = converted(variable, values, unit) > RARE_ABOVE * TYPICAL[variable.name][1]
     many_high = factor > 0 and very_high.sum() >= max(MANY, len(values) / 7)
     if many_high and variable.name != "insulin" and distance(variable, values[very_high], other) <= 1:
         return True
