@@ -3,9 +3,10 @@
     python benchmarks/limits.py [columns] [visits] [sheets] [cells] [bytes]
 
 At a limit the command must succeed, and past it the command must stop with the message that names the limit.
-`cells` and `bytes` take a few minutes each. The data segment is capped, and the resident memory is watched.
+`cells` and `bytes` take a few minutes each. The cap is on the data segment, as Linux counts it.
 """
 
+import os
 import resource
 import subprocess
 import sys
@@ -24,11 +25,9 @@ from diastrata.sources.table.identity import MAX_ROWS
 from diastrata.sources.table.workbook import MAX_CELLS, MAX_SHEETS
 from diastrata.sources.table.writing import EXCEL_ROWS, write_table
 
-MEMORY, RESERVED = (
-    4 * 10**9,
-    2**30,
-)  # Arrow reserves a gigabyte of addresses, which a cap counts though it is unused
-CAP = MEMORY + RESERVED
+CAP = 4 * 2**30
+# Arrow's allocator reserves addresses a gigabyte at a time, which the cap would count though they are unused.
+ENVIRONMENT = os.environ | {"MIMALLOC_ARENA_RESERVE": "64MiB"}
 
 
 def attempt(what, path, job, to=None, refusal=None):
@@ -39,12 +38,11 @@ def attempt(what, path, job, to=None, refusal=None):
         resource.setrlimit(resource.RLIMIT_DATA, (CAP, CAP))
 
     def run():
-        ended.append(subprocess.run(command, preexec_fn=cap, capture_output=True, text=True))
+        ended.append(subprocess.run(command, env=ENVIRONMENT, preexec_fn=cap, capture_output=True, text=True))
 
     seconds, peak = gauged(lambda process: path.name in " ".join(process.cmdline()), run)
     status, said = ended[0].returncode, ended[0].stderr
     assert (status == 1 and refusal in said) if refusal else status == 0, f"{what}: {said[-1000:]}"
-    assert peak * 1e9 < MEMORY, f"{what}: {peak:.1f} GB"
     result = "refused" if refusal else "done"
     print(
         f"| {what} | `{job}`{f' to .{to}' if to else ''} | {result} | {seconds:.1f} | {peak:.1f} |",

@@ -254,12 +254,13 @@ def test_groups_with_no_key_are_asked_about_if_one_shows_no_diabetes(cases, cont
 )
 @pytest.mark.parametrize("rows", [slice(1, 2), slice(None)])
 def test_a_rare_value_that_looks_like_a_code_is_asked_about(name, header, code, rows):
-    table = BASE.assign(**{header: P[name].mask(ODD, code)}, Waist=100)[rows]
+    coded = np.isin(np.arange(24), [1, 5])
+    table = BASE.assign(**{header: P[name].mask(coded, code)}, Waist=100)[rows]
     with pytest.raises(InputError, match="looks like a code"):
         assign_subtypes(table)
     for means in (None, code):
         people = people_of(table, {name: {"codes": {code: means}}})
-        np.testing.assert_array_equal(people[name][ODD[rows]], means or np.nan)
+        np.testing.assert_array_equal(people[name][coded[rows]], means or np.nan)
 
 
 def test_such_a_value_among_its_neighbours_is_a_measurement():
