@@ -152,10 +152,11 @@ class Chain:
     def _start(self, record: Record, settings: Settings) -> None:
         """Start the MLflow run; and for a command's first job, Spark."""
         if not self.checked:
-            if JOBS[self.command].fans_out:
+            command = JOBS[self.command]
+            if command.uses_spark and command.fans_out:
                 start_early(settings, then=fan_out.start_workers)
             tracking.client(settings)  # its imports take as long as the JVM does
-            if JOBS[self.command].uses_spark or self.output.store.needs_spark:
+            if command.uses_spark or self.output.store.needs_spark:
                 preflight.spark(self.output)
         record.run_id = tracking.start(settings, record.job)
 

@@ -10,13 +10,9 @@ class Job:
     sections: tuple[str, ...] = ()  # of the settings: all that can change its results, with the seed
     flags: tuple[str, ...] = ()
     uses_tables: bool = True
-    uses_spark: bool = True  # if not, Spark starts only when a table or an input turns out to need it
+    uses_spark: bool = True  # if not, it uses no cluster, and Spark only if a table or an input needs it
+    fans_out: bool = True  # if so, and it uses Spark, it needs that however small its tables are
     registers: tuple[str, ...] = ()  # the sections whose `model_name` it adds versions to
-
-    @property
-    def fans_out(self) -> bool:
-        """Whether it needs Spark for its resamples, however small its tables are."""
-        return self.uses_spark and self.sections != ("ingest",)
 
 
 OWN_TABLE = ("input", "columns")
@@ -50,8 +46,14 @@ JOBS = {
         "studies.cohort.job.ingest",
         ("ingest",),
         (*OWN_TABLE, "omop"),
+        fans_out=False,
     ),
-    "prepare": Job("cleanse, select, impute and derive indices", "studies.cohort.job.prepare", ("prepare",)),
+    "prepare": Job(
+        "cleanse, select, impute and derive indices",
+        "studies.cohort.job.prepare",
+        ("prepare",),
+        fans_out=False,
+    ),
     "cluster": Job("find and name subtypes by k-means", "studies.clustering.job", ("cluster",)),
     "validate": Job(
         "bootstrap and cross-validate classifiers of the subtypes", "studies.validation.job", ("validate",)

@@ -18,6 +18,7 @@ class Context:
     seed: int
     fan_out: FanOut = serial
     note: Callable[[str], None] = log.info  # tells the user now, and again in `runs` and the report
+    on_threads: FanOut = serial  # a fan-out for a few tasks, which would be over before a cluster had begun
 
     def sample(self, people: Rows, limit: int) -> pd.DataFrame:
         """At most `limit` of the people, in a seeded order that does not depend on where they are held."""

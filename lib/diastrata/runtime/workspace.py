@@ -12,7 +12,7 @@ from diastrata.runtime.context import Context
 from diastrata.runtime.ledger import Record
 from diastrata.runtime.rows import Rows, Tables
 from diastrata.runtime.settings import Common
-from diastrata.stats.resampling import Task
+from diastrata.stats.resampling import Task, threads
 from diastrata.tables import METRICS, Table
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ class Workspace(ABC):
 
     @property
     def context(self) -> Context:
-        return Context(self.record.job, self.settings.seed, self.fan_out, self.note)
+        return Context(self.record.job, self.settings.seed, self.fan_out, self.note, self.on_threads)
 
     def write(self, table: Table, *parts: Part) -> None:
         """It is published, with the job's other tables, only if the job returns. Rows of `metrics` add up."""
@@ -84,8 +84,14 @@ class Workspace(ABC):
                 self.write(table, *parts)
 
     def fan_out(self, tasks: Sequence[Task]) -> list[pd.DataFrame]:
-        """Each task's result, in order. Fits that failed are counted, and their causes told."""
-        results = self._compute(tasks)
+        """Each task's result, in order."""
+        return self._noting_failures(self._compute(tasks))
+
+    def on_threads(self, tasks: Sequence[Task]) -> list[pd.DataFrame]:
+        return self._noting_failures(threads(tasks))
+
+    def _noting_failures(self, results: list[pd.DataFrame]) -> list[pd.DataFrame]:
+        """Fits that failed are counted, and their causes told."""
         failed = [rows.dropna(subset="traceback") for rows in results if "traceback" in rows]
         if failed:
             failures = pd.concat(rows[["error", "traceback"]] for rows in failed)

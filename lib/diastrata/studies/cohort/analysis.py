@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pandas as pd
@@ -27,11 +28,16 @@ def prepare(participants: Rows, settings: Prepare, context: Context) -> tuple[Ro
     imputer, errors = None, []
     if settings.imputation != "none":
         sample = _for_imputation(participants, settings, context)
-        imputer = imputation.METHODS[settings.imputation].fit(sample, context.seed)
-        if settings.compare_imputation:
-            masked = evaluate(imputation.masked_errors(sample, context.seed), context.fan_out)
-            if "metric" in masked:
-                errors.append(masked.dropna(subset="metric").assign(dataset="cohort", resamples=1))
+        imputation.import_libraries()
+        with ThreadPoolExecutor(1) as meanwhile:
+            fitting = meanwhile.submit(
+                imputation.METHODS[settings.imputation].fit, sample.copy(), context.seed
+            )
+            if settings.compare_imputation:
+                masked = evaluate(imputation.masked_errors(sample, context.seed), context.on_threads)
+                if "metric" in masked:
+                    errors.append(masked.dropna(subset="metric").assign(dataset="cohort", resamples=1))
+        imputer = fitting.result()
     clinical = participants.select(*(name for name in participants.types if name not in ONLY_NFHS))
     types = {name: kind for name, kind in COHORT.types.items() if name not in ONLY_NFHS}
     return clinical.map(partial(prepared, imputer=imputer, settings=settings), types), {METRICS: errors}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from importlib import import_module
 from typing import Any, Protocol
 
 import numpy as np
@@ -17,6 +18,12 @@ TARGETS = (*BODY, *BLOOD, "age_at_diagnosis")
 AIDS = ("age", "bmi", "diagnosed", "on_insulin", "on_pills", "hdl", "triglycerides", "alt", "c_peptide")
 COLUMNS = ("sex", *TARGETS, *AIDS)
 FEWEST_TO_FIT = 30
+
+
+def import_libraries() -> None:
+    """Before fits run side by side: threads that import these at once can each find the other's half made."""
+    for library in ("xgboost", "sklearn.ensemble", "sklearn.linear_model", "sklearn.neighbors"):
+        import_module(library)
 
 
 class Imputer(Protocol):
