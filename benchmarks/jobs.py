@@ -120,7 +120,8 @@ def same_groups(output, folder):
     both = table(output, "subpopulations").merge(pd.read_parquet(folder / "people.parquet"), on=list(PERSON))
     nested = homogeneity_score(both["subpopulation"], both["class"])
     assert nested > 0.8
-    return f"{len(both):,} people; its classes divide our {both['subpopulation'].max()} groups, with homogeneity {nested:.2f}"
+    groups = both["subpopulation"].max()
+    return f"{len(both):,} people; its classes divide our {groups} groups, with homogeneity {nested:.2f}"
 
 
 def same_verdict(output, folder):

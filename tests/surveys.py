@@ -14,7 +14,7 @@ from diastrata.studies.cohort.tables import PARTICIPANTS
 def harmonised(folder, *assignments):
     """What `ingest` makes of a folder of surveys."""
     releases = survey.releases(files.find(str(folder)), load([], assignments).ingest)
-    return pd.concat(release.load(None)() for release in releases)
+    return pd.concat(next(release.load(None)()) for release in releases)
 
 
 def prepared(participants, *assignments):

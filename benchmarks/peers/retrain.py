@@ -6,7 +6,7 @@ registered with its signature in a SQLite store, as ours is. It judges by accura
 
 import sys
 from hashlib import sha256
-from itertools import compress, product
+from itertools import chain, compress, product
 
 import mlflow
 import numpy as np
@@ -59,7 +59,7 @@ def out_of_fold(train, test):
         [name for name in FEATURES[7:] if name not in ("glucose", "sex")],
     )
     patterns = [
-        sum(compress(PARTS, gone), []) for gone in product((0, 1), repeat=6) if not (gone[3] and gone[4])
+        [*chain(*compress(PARTS, gone))] for gone in product((0, 1), repeat=6) if not (gone[3] and gone[4])
     ]
     own = np.arange(len(test)), test["truth"].to_numpy()
     found = [

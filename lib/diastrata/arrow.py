@@ -21,7 +21,10 @@ ARROW_TYPES = {
 
 def in_arrow(frame: pd.DataFrame, types: Types) -> pa.Table:
     """These columns of the frame; one that it lacks is null."""
+    return with_schema(frame, schema(types))
 
+
+def with_schema(frame: pd.DataFrame, fields: pa.Schema) -> pa.Table:
     def column(field: pa.Field) -> pa.Array:
         if field.name not in frame or frame[field.name].isna().all():
             return pa.nulls(len(frame), field.type)
@@ -29,7 +32,6 @@ def in_arrow(frame: pd.DataFrame, types: Types) -> pa.Table:
             return pa.array(frame[field.name], field.type, from_pandas=True)
         return pa.array(frame[field.name], from_pandas=True).cast(field.type)
 
-    fields = schema(types)
     return pa.table([column(field) for field in fields], schema=fields)
 
 

@@ -15,6 +15,7 @@ import fsspec
 from diastrata.errors import InputError, Unavailable, without_secrets
 
 DATABRICKS = "DATABRICKS_RUNTIME_VERSION"  # set on its machines
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "diastrata"
 LARGEST_HASHED = 100 * 2**20
 # Hadoop's spellings, and fsspec's.
 ALIASES = {

@@ -2,9 +2,10 @@
 
 import logging
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 
-from diastrata import files
+from diastrata import files, threads
 from diastrata.clinical.dictionary import CLINICS
 from diastrata.commands import JOBS
 from diastrata.errors import InputError, without_secrets
@@ -85,7 +86,7 @@ def _releases(settings: Settings, earlier: dict[str, str]) -> dict[str, str]:
 
 
 def _fingerprint(release: Release, settings: Settings) -> str:
-    parts = [files.fingerprint(uri) for uri in release.files]
+    parts = list(threads.in_order(partial(files.fingerprint, uri) for uri in release.files))
     if release.version:
         parts.append(release.version(lambda: session(settings)))
     return digest(parts)

@@ -8,6 +8,7 @@ import sys
 import time
 from contextlib import contextmanager
 
+from diastrata import files
 from diastrata.runtime import delta_jars, launch
 from diastrata.settings import Settings
 
@@ -60,7 +61,7 @@ def connect_server():
 
 def installed(name, install):
     """The folder of a server's software, which `install(folder)` fills once."""
-    folder = delta_jars.CACHE / "tests" / name
+    folder = files.CACHE / "tests" / name
     if not (done := folder.with_suffix(".installed")).exists():
         folder.parent.mkdir(parents=True, exist_ok=True)
         install(folder)

@@ -8,7 +8,7 @@ import pytest
 from clinic_jobs import MODEL, configured, only_error, state, submit, write_batch
 from servers import HOST, free_port, installed, started
 
-from diastrata.runtime import delta_jars
+from diastrata import files
 
 pytestmark = [
     pytest.mark.platform,
@@ -63,7 +63,7 @@ def test_retraining_on_s3_and_one_line_for_each_thing_that_is_missing(endpoint, 
         "secret.key": SECRET,
     }
     site = [f"spark.hadoop.fs.s3a.{key} {value}" for key, value in hadoop.items()]
-    site.append(f"spark.jars.ivy {delta_jars.CACHE}/tests/ivy")
+    site.append(f"spark.jars.ivy {files.CACHE}/tests/ivy")
     (tmp_path / "spark-defaults.conf").write_text("\n".join(site))
     bucket = s3fs.S3FileSystem(key=KEY, secret=SECRET, endpoint_url=endpoint)
     bucket.mkdir("study")

@@ -154,7 +154,7 @@ def test_a_disk_without_hard_links_still_gets_delta_tables(job, monkeypatch):
 
 def test_rows_from_spark_memory_and_executors_make_one_table_whose_columns_allow_gaps(job, spark):
     def step(run):
-        gap, task = pd.DataFrame({"seed": [None]}), lambda: pd.DataFrame({"seed": [2]})
+        gap, task = pd.DataFrame({"seed": [None]}), lambda: iter([pd.DataFrame({"seed": [2]})])
         run.write(LEFT, spark.sql("select 1 as seed"), gap)
         run.write(RIGHT, task, task, task)
 

@@ -13,7 +13,7 @@ from diastrata.scoring.applying import apply, apply_to_source
 from diastrata.scoring.model import Loaded
 from diastrata.scoring.scorer import JOINED, outputs
 from diastrata.scoring.settings import Score
-from diastrata.sources import stored
+from diastrata.sources import locations, stored
 from diastrata.sources.table import catalog, large
 from diastrata.sources.table.candidates import SUFFIX
 from diastrata.sources.table.layout import Layout
@@ -39,7 +39,7 @@ def execute(run: "Run", options: Score, rules: Rules, train: Train) -> None:
     if not settings.input or not settings.to:
         raise InputError("`score` needs --input FILE and --to FILE.")
     source, target = settings.input, settings.to
-    suffix = "" if stored.in_catalog(target) else format_of(target)
+    suffix = "" if locations.in_catalog(target) else format_of(target)
     if files.absolute(source) == files.absolute(target):
         raise InputError("--to is the same file as --input.")
     if not suffix:
@@ -67,7 +67,7 @@ def _needs_large_target(source: str) -> InputError:
 
 def _on_this_machine(run: "Run", loaded: Loaded, rules: Rules, source: str, target: str) -> None:
     columns = run.settings.columns
-    if not stored.in_catalog(target):
+    if not locations.in_catalog(target):
         check_replaceable(target, "score")
     table = large.read_source(source, load_mapping(columns).get("encoding"), above=inf)
     if large.IN_SAMPLE in table.left_out:
@@ -76,7 +76,7 @@ def _on_this_machine(run: "Run", loaded: Loaded, rules: Rules, source: str, targ
     scored, scorer = apply_to_source(table, loaded, columns, rules)
     own = table.cells.shape[1]
     measured = scorer.layout.measured if isinstance(scorer.layout, Layout) else scorer.layout.columns
-    if stored.in_catalog(target):
+    if locations.in_catalog(target):
         catalog.save_from_driver(run.spark, lambda path: write_table(scored, path, own, measured), target)
     else:
         write_table(scored, target, own, measured)
@@ -112,7 +112,7 @@ def _on_spark(run: "Run", loaded: Loaded, rules: Rules, source: str, target: str
     columns = run.settings.columns
     frame, left_out = large.read_frame(run.spark, source, load_mapping(columns).get("encoding"))
     scored = apply(frame, loaded, columns, rules)
-    if stored.in_catalog(target):
+    if locations.in_catalog(target):
         catalog.save(scored, target)
     else:
         scored.write.parquet(files.for_spark(files.absolute(target)))

@@ -75,10 +75,9 @@ class Forest:
         for _ in range(trees):
             drawn = random.integers(rows, size=round(rows * max_samples)) if max_samples else np.arange(rows)
             counts = np.bincount(drawn, minlength=rows)
-            left, *splits, reached, falls = grow(bins, lows, highs, terms, counts, limits, random)
-            grown.append(
-                tree := Tree(left, left + (left >= 0), *splits, _means(left, reached, counts, targets))
-            )
+            left, feature, threshold, reached, falls = grow(bins, lows, highs, terms, counts, limits, random)
+            tree = Tree(left, left + (left >= 0), feature, threshold, _means(left, reached, counts, targets))
+            grown.append(tree)
             importances += falls / (falls.sum() or 1) / trees
             if out_of_bag:
                 _add_values(unseen, np.flatnonzero(counts == 0), tree, values)
@@ -296,5 +295,5 @@ def leaves(
                 node = np.uint32(left[node] + is_above * (right[node] - left[node]))
                 reached[place], moving[still] = node, place
                 still += np.uint64(left[node] >= 0)
-            count = np.int64(still)
+            count = int(np.int64(still))
     return reached

@@ -12,10 +12,10 @@ from pathlib import Path
 from filelock import FileLock
 
 from diastrata.errors import Unavailable
+from diastrata.files import CACHE
 
 log = logging.getLogger(__name__)
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "diastrata"
 LOG_CONFIGURATION = Path(str(resources.files("diastrata.conf") / "log4j2.properties")).as_uri()
 # Delta's dependencies that Spark already has, in its own versions.
 SUPPLIED = (

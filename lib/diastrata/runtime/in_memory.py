@@ -41,8 +41,8 @@ class InMemory(Workspace):
     def collect(self, table: Table) -> pd.DataFrame:
         return self.rows(table).table.to_pandas()
 
-    def written(self, table: Table) -> LocalRows:
-        return LocalRows(self.tables[table], table.types)
+    def written(self, table: Table, *names: str) -> LocalRows:
+        return LocalRows(self.tables[table], table.types).select(*(names or table.types))
 
     def settings_of(self, job: str) -> dict[str, Any]:
         return self.earlier[job].record.settings[job]

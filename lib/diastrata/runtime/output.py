@@ -186,6 +186,7 @@ def opened(settings: Common, job: str = "") -> Iterator[Output]:
         with failures.needing(f"Cannot write to {output.folder}"):
             output.is_locked = held.enter_context(exclusive(output.state, settings.tables.wait_minutes))
         try:
+            tracking.create_store(settings)
             tracking.follow_move(settings)
             output.recover()
             if tracking.is_shared(settings):

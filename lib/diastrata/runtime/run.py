@@ -8,7 +8,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from diastrata import files
-from diastrata.arrow import conformed
+from diastrata.arrow import Types, conformed
 from diastrata.errors import NotApplicable
 from diastrata.runtime import champions, fan_out, staging, stores
 from diastrata.runtime.ledger import Record
@@ -57,10 +57,10 @@ class Run(Workspace):
         self._depend_on(table)
         return self.output.collect(table.name).reindex(columns=[*table.types])
 
-    def written(self, table: Table) -> Rows:
+    def written(self, table: Table, *names: str) -> Rows:
         staged = self.output.staging(self.id, table.name)
         return self._opened(
-            table,
+            {name: table.types[name] for name in names or table.types},
             stores.parquet_files(staged),
             lambda: self.spark.read.schema(table.columns).parquet(files.literal(staged)),
         )
@@ -68,7 +68,7 @@ class Run(Workspace):
     def previous(self, table: Table) -> Rows:
         """A table as it stands, for the job that is about to replace it."""
         store = self.output.store
-        return self._opened(table, store.data_files(table.name), lambda: store.read(table.name))
+        return self._opened(table.types, store.data_files(table.name), lambda: store.read(table.name))
 
     def settings_of(self, job: str) -> dict[str, Any]:
         return self.output.ledger.jobs[job].settings[job]
@@ -105,17 +105,18 @@ class Run(Workspace):
         """Write a file in the output, over an earlier one only if that starts with `signature`."""
         return files.replace_own(f"{self.output.folder}/{name}", content, signature)
 
-    def _opened(self, table: Table, paths: list[str], in_spark: Callable[[], "DataFrame"]) -> Rows:
+    def _opened(self, types: Types, paths: list[str], in_spark: Callable[[], "DataFrame"]) -> Rows:
         """Spark takes longer to plan an action on a small table than the driver takes to do it.
 
         A column that was declared after the table was stored is null.
         """
-        if paths and files.on_disk(paths[0]) and sum(map(_rows_in, paths)) < self.settings.spark.driver_rows:
-            parts = (conformed(parquet.ParquetFile(path).read(), table.types) for path in paths)
-            return LocalRows(pa.concat_tables(parts), table.types)
+        is_here = paths and files.on_disk(paths[0])
+        if is_here and sum(_rows_in(path, types) for path in paths) < self.settings.spark.driver_rows:
+            parts = (conformed(parquet.ParquetFile(path).read(list(types)), types) for path in paths)
+            return LocalRows(pa.concat_tables(parts), types)
         from diastrata.runtime.spark_rows import SparkRows
 
-        return SparkRows.of(in_spark(), table.types)
+        return SparkRows.of(in_spark(), types)
 
     def _can_use(self, earlier: Record) -> bool:
         if stale := self.output.ledger.outdated(earlier):
@@ -152,9 +153,10 @@ class Run(Workspace):
         return fan_out.fan_out(self.spark, tasks, kept_in, self.settings.spark.wave)
 
 
-def _rows_in(path: str) -> float:
-    """From the file's footer, in which a list or a map has a value for each of its entries."""
+def _rows_in(path: str, types: Types) -> float:
+    """Rows count in proportion to the columns that are read. A list or a map has a cell for each of its entries."""
     footer = parquet.read_metadata(path)
+    read = [n for n in range(footer.num_columns) if footer.schema.column(n).path.split(".")[0] in types]
     groups = map(footer.row_group, range(footer.num_row_groups))
-    cells = sum(group.column(n).num_values for group in groups for n in range(group.num_columns))
-    return max(footer.num_rows, cells / CELLS_A_ROW)
+    cells = sum(group.column(n).num_values for group in groups for n in read)
+    return max(footer.num_rows * len(read) / footer.num_columns, cells / CELLS_A_ROW)

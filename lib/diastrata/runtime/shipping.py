@@ -14,7 +14,7 @@ from filelock import FileLock
 from packaging.requirements import Requirement
 
 from diastrata import __version__
-from diastrata.runtime.delta_jars import CACHE
+from diastrata.files import CACHE
 from diastrata.runtime.ledger import code_version, digest
 
 log = logging.getLogger(__name__)

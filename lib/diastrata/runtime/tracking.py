@@ -3,8 +3,10 @@
 import os
 import re
 import sqlite3
+import tempfile
 import time
 from contextlib import AbstractContextManager, closing, suppress
+from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -36,9 +38,7 @@ def uri(settings: Common) -> str:
         return chosen
     if not files.on_disk(settings.output):
         raise InputError("SQLite needs a local disk, so a remote --output needs --set tracking.uri=URI.")
-    from sqlalchemy import URL
-
-    return str(URL.create("sqlite", database=str(_database(settings))))
+    return _sqlite(_own_database(settings))
 
 
 def registry_uri(settings: Common) -> str:
@@ -50,8 +50,7 @@ def registry_uri(settings: Common) -> str:
 
 def is_shared(settings: Common) -> bool:
     """Whether other outputs may use the same models, which is so unless the store is inside this one."""
-    own = Path(files.absolute(settings.output), "mlflow.db")
-    return bool(settings.tracking.registry_uri) or _database(settings) != own
+    return bool(settings.tracking.registry_uri) or _database(settings) != _own_database(settings)
 
 
 def client(settings: Common) -> "MlflowClient":
@@ -63,6 +62,13 @@ def client(settings: Common) -> "MlflowClient":
     from mlflow import MlflowClient
 
     return MlflowClient(uri(settings), registry_uri(settings))
+
+
+def create_store(settings: Common) -> None:
+    """An output's own store starts as a copy of an empty one: MLflow takes over a second to replay its migrations."""
+    if not _named(settings) and not _own_database(settings).exists():
+        with suppress(OSError, metadata.PackageNotFoundError):  # MLflow then makes the store itself
+            files.write(str(_own_database(settings)), _empty_store().read_bytes())
 
 
 def explained(settings: Common) -> AbstractContextManager[None]:
@@ -144,9 +150,32 @@ def _named(settings: Common) -> str | None:
 def _database(settings: Common) -> Path | None:
     """The file of a SQLite store."""
     if not (named := _named(settings)):
-        return Path(files.absolute(settings.output), "mlflow.db")
+        return _own_database(settings)
     if not named.startswith("sqlite:"):
         return None
     from sqlalchemy import make_url
 
     return Path(files.absolute(make_url(named).database or ""))
+
+
+def _own_database(settings: Common) -> Path:
+    return Path(files.absolute(settings.output), "mlflow.db")
+
+
+def _sqlite(database: Path) -> str:
+    from sqlalchemy import URL
+
+    return str(URL.create("sqlite", database=str(database)))
+
+
+def _empty_store() -> Path:
+    if not (kept := files.CACHE / f"mlflow-{metadata.version('mlflow-skinny')}.db").exists():
+        from mlflow import MlflowClient
+
+        with tempfile.TemporaryDirectory() as scratch:
+            MlflowClient(_sqlite(draft := Path(scratch, "mlflow.db")))
+            with closing(sqlite3.connect(draft)) as store, store:
+                store.execute("pragma secure_delete = on")
+                store.execute("delete from experiments")  # the default one, which names the working folder
+            files.write(str(kept), draft.read_bytes())
+    return kept

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 
+from diastrata import threads
 from diastrata.errors import NotApplicable, without_secrets
 from diastrata.runtime.context import Context
 from diastrata.runtime.ledger import Record
 from diastrata.runtime.rows import Rows, Tables
 from diastrata.runtime.settings import Common
-from diastrata.stats.resampling import Task, threads
+from diastrata.stats.resampling import Task
 from diastrata.tables import METRICS, Table
 
 if TYPE_CHECKING:
@@ -50,8 +51,8 @@ class Workspace(ABC):
         """All of a small table."""
 
     @abstractmethod
-    def written(self, table: Table) -> Rows:
-        """What this run has written, read back so that it is not computed again."""
+    def written(self, table: Table, *names: str) -> Rows:
+        """What this run has written, or these columns of it, read back so that it is not computed again."""
 
     @abstractmethod
     def settings_of(self, job: str) -> dict[str, Any]:
@@ -88,7 +89,7 @@ class Workspace(ABC):
         return self._noting_failures(self._compute(tasks))
 
     def on_threads(self, tasks: Sequence[Task]) -> list[pd.DataFrame]:
-        return self._noting_failures(threads(tasks))
+        return self._noting_failures(list(threads.in_order(tasks)))
 
     def _noting_failures(self, results: list[pd.DataFrame]) -> list[pd.DataFrame]:
         """Fits that failed are counted, and their causes told."""

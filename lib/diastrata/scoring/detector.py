@@ -151,7 +151,7 @@ class DetectionModel:
     def _predict(self, read: pd.DataFrame) -> pd.DataFrame:
         read = read.reset_index(drop=True)
         p = self.detector.probabilities(matrix(read, self.columns))
-        votes = sum(p[name] >= self.detector.thresholds[name] for name in VOTERS)
+        votes = np.sum([p[name] >= self.detector.thresholds[name] for name in VOTERS], axis=0)
         gaps = read.isna()
         inferred = (gaps @ (gaps.columns + ", ")).str.removesuffix(", ").to_numpy()
         reason = first_true(self._out_of_range(read), len(read))

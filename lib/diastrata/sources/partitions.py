@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 import pandas as pd
 import pyarrow as pa
 
+from diastrata.arrow import with_schema
+
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
@@ -28,8 +30,9 @@ def people_and_counts(
         if received := [batch for batch in batches if len(batch)]:
             people, tally = function(pa.Table.from_batches(received))
             counts = [(*key, count) for key, count in tally.items() if count]
-            yield from _batches(people.assign(counted=PEOPLE[0], detail=PEOPLE[1], count=1), schema)
-            yield from _batches(pd.DataFrame(counts, columns=list(_TALLY)), schema)
+            people = people.assign(counted=PEOPLE[0], detail=PEOPLE[1], count=1)
+            for part in (people, pd.DataFrame(counts, columns=list(_TALLY))):
+                yield from with_schema(part, schema).to_batches(10_000)
 
     results = kept(rows.mapInArrow(work, from_arrow_schema(schema)))
     totals = results.groupBy("counted", "detail").sum("count").collect()
@@ -42,12 +45,3 @@ def kept(rows: "DataFrame") -> "DataFrame":
     from pyspark import StorageLevel
 
     return rows.localCheckpoint(eager=False, storageLevel=StorageLevel.DISK_ONLY)
-
-
-def _batches(rows: pd.DataFrame, schema: pa.Schema) -> list[pa.RecordBatch]:
-    def column(field: pa.Field) -> pa.Array:
-        if field.name not in rows or rows[field.name].isna().all():
-            return pa.nulls(len(rows), field.type)
-        return pa.array(rows[field.name]).cast(field.type)
-
-    return pa.table([column(field) for field in schema], schema=schema).to_batches(10_000)

@@ -1,15 +1,19 @@
 """One release of a survey, or one table of a user's: the unit that `ingest` loads."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+import pandas as pd
+import pyarrow as pa
+
 if TYPE_CHECKING:
-    import pandas as pd
     from pyspark.sql import DataFrame
 
-    # Rows in Spark, rows in memory, or a function that an executor calls for them.
-    Participants: TypeAlias = DataFrame | pd.DataFrame | Callable[[], pd.DataFrame]
+Batches: TypeAlias = Iterator[pd.DataFrame | pa.Table]
+Reader: TypeAlias = Callable[[], Batches]
+# Rows in Spark, rows in memory, batches that the driver reads, or a function that an executor calls for them.
+Participants: TypeAlias = "DataFrame | pd.DataFrame | Batches | Reader"
 
 
 @dataclass(frozen=True)
@@ -20,7 +24,7 @@ class Accounted:
     such as "Not a total". The source's rows are the participants and these together.
     """
 
-    participants: "Participants"
+    participants: Participants
     left_out: Mapping[str, int]
     notes: tuple[str, ...] = ()  # what came to light in reading it
 
@@ -42,6 +46,6 @@ class Release:
         return f"{self.survey} {self.cycle}"
 
 
-def titles(rows: "pd.DataFrame") -> "pd.Series":
+def titles(rows: pd.DataFrame) -> pd.Series:
     """The title of each row's release."""
     return rows["survey"] + " " + rows["cycle"]

@@ -3,7 +3,6 @@
 import csv
 import hashlib
 import io
-import re
 from collections import defaultdict
 from collections.abc import Callable
 from functools import reduce
@@ -11,42 +10,22 @@ from typing import TYPE_CHECKING
 
 from diastrata import files
 from diastrata.errors import InputError
+from diastrata.sources.locations import (
+    CATALOG,
+    PARQUET,
+    TEXT,
+    catalog_name,
+    data_files,
+    in_catalog,
+    is_delta,
+    quoted,
+)
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
-CATALOG = "table:"
-PARQUET = (".parquet", ".pq")
-TEXT = tuple(f".{kind}{packed}" for kind in ("csv", "tsv", "txt") for packed in ("", ".gz", ".bz2"))
 PANDAS_INDEX = "__index_level_0__"
 DELIMITERS = ",;\t|"
-
-
-def in_catalog(location: str) -> bool:
-    return location.startswith(CATALOG)
-
-
-def catalog_name(location: str) -> str:
-    """`table:main.clinic.visits` as a quoted name for SQL."""
-    parts = location.removeprefix(CATALOG).split(".")
-    if not all(parts) or len(parts) > 3:
-        raise InputError(f"{location} does not name a table. Write table:CATALOG.SCHEMA.NAME.")
-    return ".".join(quoted(part.strip("`")) for part in parts)
-
-
-def quoted(name: str) -> str:
-    return "`" + name.replace("`", "``") + "`"
-
-
-def is_delta(location: str) -> bool:
-    return files.exists(f"{location}/_delta_log")
-
-
-def data_files(location: str) -> list[str]:
-    """The file itself, or the Parquet and text files under a folder."""
-    root = files.absolute(location)
-    found = (uri for uri in files.find(root) if not re.search(r"/_[^/=]*(/|$)", uri.removeprefix(root)))
-    return [uri for uri in found if uri.lower().endswith(PARQUET + TEXT)] or [root]
 
 
 def read(spark: "SparkSession", location: str, file_column: str | None = None) -> "DataFrame":

@@ -26,7 +26,7 @@ def mice(frame: pd.DataFrame, seed: int) -> pd.DataFrame:
     values = np.ascontiguousarray(np.vstack([frame.to_numpy(float).T, np.ones(len(frame))]))  # by variable
     missing = np.isnan(values)
     values[missing], unfilled = 0, missing.any(axis=1)
-    gaps = {j: np.flatnonzero(missing[j]) for j in np.flatnonzero(unfilled)}
+    gaps = {j: np.flatnonzero(missing[j]) for j in np.flatnonzero(unfilled).tolist()}
     incomplete = sorted(gaps, key=lambda j: len(gaps[j]))
     # Shuffled, so that the choice among donors with the same prediction does not follow the rows' order.
     donors = {j: rng.permutation(np.flatnonzero(~missing[j])) for j in incomplete}

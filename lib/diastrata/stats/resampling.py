@@ -5,14 +5,11 @@ resample. `evaluate` cuts studies into batches and hands them to a fan-out. A re
 seed and its own number, so results do not depend on where or in what order the batches run.
 """
 
-import os
 import re
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, partial
-from operator import call
 from typing import Any
 
 import numpy as np
@@ -21,7 +18,6 @@ import pandas as pd
 Row = Mapping[str, Any]
 Task = Callable[[], pd.DataFrame]
 FanOut = Callable[[Sequence[Task]], list[pd.DataFrame]]
-MOST_THREADS = 4  # each holds a task's data
 QUOTED = re.compile(r"""(?<!\w)'[^']*'|"[^"]*"|\[.*|\{.*|(?<![\w.])-?\d[\w.,+-]*""")
 
 
@@ -110,12 +106,6 @@ class Study:
 def serial(tasks: Sequence[Task]) -> list[pd.DataFrame]:
     """The fan-out that runs everything here."""
     return [task() for task in tasks]
-
-
-def threads(tasks: Sequence[Task]) -> list[pd.DataFrame]:
-    """The same on a few threads, for tasks that spend their time in compiled libraries."""
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
-        return list(pool.map(call, tasks))
 
 
 def evaluate(studies: Iterable[Study], fan_out: FanOut = serial) -> pd.DataFrame:

@@ -23,7 +23,8 @@ def proportions(rows: pd.DataFrame, by: list[str], standardised: bool = False) -
             group, and that band's share of the `standard` population. A domain that lacks a band has no estimate.
     """
     groups = rows.groupby(by, observed=True)
-    domain, weight, total = groups.ngroup().to_numpy(), *rows[["weight", "total"]].fillna(0).to_numpy(float).T
+    domain = groups.ngroup().to_numpy()
+    weight, total = (rows[name].fillna(0).to_numpy(float) for name in ("weight", "total"))
     band, domain_of_band = _within(domain, rows["band"] if standardised else pd.Series(0, rows.index))
     band_weight, standard = np.bincount(band, weight), np.ones(len(domain_of_band))
     if standardised:

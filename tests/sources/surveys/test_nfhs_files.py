@@ -163,6 +163,29 @@ def test_files_are_known_by_name_in_any_case_and_a_missing_one_is_named(folder, 
         nfhs.releases(["/d/IAIR74FL.DTA", "/d/IAMR74DT.ZIP", "/d/IAPR74FL.DTA"], Ingest())
 
 
-def test_the_join_can_spill_to_disk(spark, folder, capsys):
-    nfhs.releases(files.find(str(folder)), Ingest())[0].load(lambda: spark).explain()
-    assert "SortMergeJoin" in capsys.readouterr().out
+def joined(folder):
+    release = nfhs.releases(files.find(str(folder)), Ingest())[0]
+    return pd.concat(batch.to_pandas() for batch in release.load(None)()).set_index("person_id")
+
+
+def test_the_join_is_that_of_pandas_in_any_order_of_rows_and_size_of_batch(folder, tmp_path, monkeypatch):
+    monkeypatch.setattr(nfhs, "BATCH_ROWS", 333)
+    women, men, members = (pd.read_stata(folder / f"IA{recode}74FL.DTA") for recode in RECODES.values())
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    members.sample(frac=1, random_state=0).to_stata(tmp_path / "IAPR74FL.DTA", write_index=False)
+    people = joined(tmp_path)
+    assert people["sex"].value_counts().to_dict() == {"female": len(women), "male": len(men)}
+    both = women.merge(
+        members, "left", left_on=["v001", "v002", "v003"], right_on=["hv001", "hv002", "hvidx"]
+    )
+    people = people.loc[both[["v001", "v002", "v003"]].astype(str).agg("-".join, axis=1)]
+    np.testing.assert_allclose(people["bmi"], both["ha40"].where(both["ha40"] < 9998) / 100)
+    assert people["in_member_file"].notna().tolist() == both["hv001"].notna().tolist()
+
+
+def test_a_member_who_is_there_twice_is_refused(folder, tmp_path):
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    members = pd.read_stata(folder / "IAPR74FL.DTA")
+    pd.concat([members, members]).to_stata(tmp_path / "IAPR74FL.DTA", write_index=False)
+    with pytest.raises(InputError, match=r"IAPR74FL\.DTA has members whose .* is missing or repeated"):
+        joined(tmp_path)

@@ -19,7 +19,7 @@ from diastrata.sources.surveys.simulate import ensanut, nhanes3
 
 def read(folder, **columns):
     releases = survey.releases(files.find(str(folder)), Ingest(columns=columns))
-    return {release.cycle: release.load(None)().set_index("person_id") for release in releases}
+    return {release.cycle: next(release.load(None)()).set_index("person_id") for release in releases}
 
 
 def fixed_width(path, length, *records):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from diastrata import files
 from diastrata.errors import InputError
-from diastrata.sources import stored
+from diastrata.sources import locations, stored
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -30,7 +30,7 @@ def in_folder(folder: str) -> dict[str, str]:
     system, path = files.locate(folder)
     if not files.exists(folder) or not system.isdir(path):
         raise InputError(f"There is no folder {folder}. --omop takes a folder of tables; unpack any archive.")
-    endings = "|".join(map(re.escape, stored.PARQUET + stored.TEXT))
+    endings = "|".join(map(re.escape, locations.PARQUET + locations.TEXT))
     found: dict[str, str] = {}
     for name in sorted(map(files.name, system.ls(path, detail=False))):
         table = re.sub(f"({endings})$", "", name.lower())
@@ -44,14 +44,16 @@ def in_folder(folder: str) -> dict[str, str]:
 def in_schema(schema: str, spark: "SparkSession") -> dict[str, str]:
     """The same for `table:CATALOG.SCHEMA`."""
     tables = {table: f"{schema}.{table}" for table in COLUMNS}
-    found = {table: at for table, at in tables.items() if spark.catalog.tableExists(stored.catalog_name(at))}
+    found = {
+        table: at for table, at in tables.items() if spark.catalog.tableExists(locations.catalog_name(at))
+    }
     return _complete(found, schema)
 
 
 def read(spark: "SparkSession", table: str, location: str) -> "DataFrame":
     """Our columns of a table, typed. A date is a number of days since 1970; what cannot be read is null."""
     frame = stored.read(spark, location)
-    present = {name.strip().lower(): (stored.quoted(name), kind) for name, kind in frame.dtypes}
+    present = {name.strip().lower(): (locations.quoted(name), kind) for name, kind in frame.dtypes}
     columns = []
     for entry in COLUMNS[table].split():
         name = entry.strip("[]")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from diastrata.clinical.dictionary import OMOP
 from diastrata.errors import InputError
-from diastrata.sources import stored
+from diastrata.sources import locations, stored
 from diastrata.sources.partitions import PEOPLE, people_and_counts
 from diastrata.sources.records import concepts, database, entry, notes
 from diastrata.sources.records.concepts import ConceptSets
@@ -24,7 +24,7 @@ FROM_TABLE = {"drug_exposure": ("on_insulin", "on_pills"), "death": ("died", "fo
 def release(location: str, settings: Omop) -> Release:
     """`location` is a folder of Delta, Parquet or CSV tables, or `table:CATALOG.SCHEMA`."""
     sets = concepts.load(settings.concepts)
-    in_folder = {} if stored.in_catalog(location) else database.in_folder(location)
+    in_folder = {} if locations.in_catalog(location) else database.in_folder(location)
 
     def tables(spark: Callable[[], "SparkSession"]) -> dict[str, str]:
         return in_folder or database.in_schema(location, spark())
@@ -36,7 +36,7 @@ def release(location: str, settings: Omop) -> Release:
         return _load(spark(), tables(spark), sets, settings)
 
     # One file of the database shows whether `simulate` wrote it.
-    uris = stored.data_files(in_folder["person"])[:1] if in_folder else []
+    uris = locations.data_files(in_folder["person"])[:1] if in_folder else []
     if settings.concepts:
         uris.append(settings.concepts)
     return Release(OMOP, CYCLE, tuple(uris), load, version=version)

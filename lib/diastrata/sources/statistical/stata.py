@@ -1,4 +1,4 @@
-"""A few columns of any range of a Stata file's rows. Rows have a fixed width, so each task reads its own."""
+"""A few columns of any range of a Stata file's rows. Rows have a fixed width, so each is read on its own."""
 
 import struct
 from collections.abc import Iterator, Sequence

@@ -1,28 +1,26 @@
-"""NFHS-4 and NFHS-5: the women's and men's files, joined to the household members' on executors."""
+"""NFHS-4 and NFHS-5: the women's and men's files, joined to the household members'."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
+from pyarrow import compute
 
-from diastrata import files
+from diastrata import files, threads
+from diastrata.arrow import ARROW_TYPES
 from diastrata.clinical.dictionary import INGESTED
 from diastrata.errors import InputError
-from diastrata.sources.release import Release
+from diastrata.sources.release import Batches, Reader, Release
 from diastrata.sources.statistical.stata import StataFile
 from diastrata.sources.surveys.nfhs_items import Item, located, rounds, survey
 from diastrata.sources.surveys.settings import Ingest
-
-if TYPE_CHECKING:
-    from pyspark.sql import Column, DataFrame, SparkSession
 
 KEY = ["cluster", "household", "line"]
 SEX = {"women": "female", "men": "male"}
 # How the DHS Program names a file that is still zipped, or is in another format.
 OTHER_FORMS = ("DT.ZIP", "FL.ZIP", "SV.ZIP", "SD.ZIP", "FL.SAV", "FL.DAT", "FL.SAS7BDAT")
-TASK_BYTES = 2**30
 BATCH_ROWS = 50_000
 
 
@@ -57,43 +55,54 @@ def _files(found: Sequence[str], round_: str) -> dict[str, str]:
     return latest
 
 
-def _load(
-    round_: str, uris: Mapping[str, str], renamed: Mapping[str, str], spark: Callable[[], "SparkSession"]
-) -> "DataFrame":
-    from pyspark.sql import functions as F
-
+def _load(round_: str, uris: Mapping[str, str], renamed: Mapping[str, str], _spark: object) -> Reader:
     stata = {part: StataFile.open(uri) for part, uri in uris.items()}
-    parts = {
-        part: _scan(spark(), stata[part], wanted) for part, wanted in located(round_, stata, renamed).items()
-    }
-    women, men = (parts[part].withColumn("sex", F.lit(sex)) for part, sex in SEX.items())
-    # Spark takes a scan for as small as its range of tasks, and would hold the members in memory.
-    people = women.unionByName(men, allowMissingColumns=True).join(
-        parts["members"].hint("merge"), KEY, "left"
-    )
-    return people.select(
-        F.lit("nfhs").alias("survey"),
-        F.lit(rounds()[round_]).alias("cycle"),
-        F.concat_ws("-", *(F.col(name).cast("long") for name in KEY)).alias("person_id"),
-        "sex",
-        *(_typed(name).alias(name) for name in people.columns if name not in (*KEY, "sex")),
-    )
+    wanted = located(round_, stata, renamed)
+    batches = {part: _batches(stata[part], wanted[part]) for part in stata}
+
+    def people() -> Batches:
+        """The eligible members are held, at 0.2 GB a million, and the interviews pass by a batch at a time."""
+        members = pa.concat_tables(threads.in_order(batches["members"])).combine_chunks()
+        keys = pd.Index(_keys(members))
+        if keys.hasnans or keys.has_duplicates:
+            raise InputError(f"{uris['members']} has members whose {', '.join(KEY)} is missing or repeated.")
+
+        def joined(sex: str, batch: Callable[[], pa.Table]) -> pa.Table:
+            interviews = batch()
+            places = keys.get_indexer(_keys(interviews))
+            examined = members.drop_columns(KEY).take(pa.array(places, mask=places < 0))
+            return _participants(rounds()[round_], sex, interviews, examined)
+
+        return threads.in_order(partial(joined, SEX[part], batch) for part in SEX for batch in batches[part])
+
+    return people
 
 
-def _scan(spark: "SparkSession", file: StataFile, wanted: Sequence[Item]) -> "DataFrame":
-    """Each task reads its own range of rows. Answers travel as numbers, and are named after the join."""
+def _batches(file: StataFile, wanted: Sequence[Item]) -> list[Callable[[], pa.Table]]:
+    """Each reads a range of rows. Answers are numbers, to be named after the join."""
     file = file.only([item.column for item in wanted])
-    tasks = max(2, -(-file.rows * file.record.itemsize // TASK_BYTES))
 
-    def work(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for task in (task for batch in batches for task in batch["id"].to_pylist()):
-            first, last = file.rows * task // tasks, file.rows * (task + 1) // tasks
-            for start in range(first, last, BATCH_ROWS):
-                values = harmonised(file.read(start, min(start + BATCH_ROWS, last)), wanted)
-                yield pa.record_batch({name: pa.array(v, from_pandas=True) for name, v in values.items()})
+    def read(first: int) -> pa.Table:
+        values = harmonised(file.read(first, min(first + BATCH_ROWS, file.rows)), wanted)
+        return pa.table({name: pa.array(column, from_pandas=True) for name, column in values.items()})
 
-    columns = ", ".join(f"{name} double" for name in harmonised(file.read(0, 0), wanted))
-    return spark.range(0, tasks, 1, tasks).mapInArrow(work, columns)
+    return [partial(read, first) for first in range(0, max(file.rows, 1), BATCH_ROWS)]
+
+
+def _keys(rows: pa.Table) -> np.ndarray:
+    """One number for each person. A household's number has at most five digits, and a line's three."""
+    cluster, household, line = (rows[name].to_numpy() for name in KEY)
+    return (cluster * 100_000 + household) * 1000 + line
+
+
+def _participants(cycle: str, sex: str, interviews: pa.Table, examined: pa.Table) -> pa.Table:
+    same = {"survey": "nfhs", "cycle": cycle, "sex": sex}
+    columns = {name: pa.repeat(text, len(interviews)) for name, text in same.items()}
+    key = (interviews[name].cast(pa.int64()).cast(pa.string()) for name in KEY)
+    columns["person_id"] = compute.binary_join_element_wise(*key, "-", null_handling="skip")
+    for rows in (interviews.drop_columns(KEY), examined):
+        columns |= {name: _typed(name, rows[name]) for name in rows.column_names}
+    return pa.table(columns)
 
 
 def harmonised(raw: Mapping[str, np.ndarray], wanted: Sequence[Item]) -> dict[str, np.ndarray]:
@@ -110,10 +119,9 @@ def harmonised(raw: Mapping[str, np.ndarray], wanted: Sequence[Item]) -> dict[st
     return {name: column for name, column in values.items() if name in INGESTED or name in KEY}
 
 
-def _typed(name: str) -> "Column":
-    from pyspark.sql import functions as F
-
-    variable, column = INGESTED[name], F.col(name)
+def _typed(name: str, numbers: pa.ChunkedArray) -> pa.ChunkedArray:
+    variable = INGESTED[name]
     if variable.levels:
-        return F.get(F.array(*map(F.lit, variable.levels)), column.cast("int"))
-    return (column.cast("long") if variable.type == "string" else column).cast(variable.type)
+        return pa.array(variable.levels).take(numbers.cast(pa.int8()))
+    whole = numbers.cast(pa.int64()) if variable.type == "string" else numbers
+    return whole.cast(ARROW_TYPES[variable.type])

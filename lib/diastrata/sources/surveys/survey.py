@@ -1,4 +1,4 @@
-"""Finds the releases of conf/surveys among a user's files, and harmonises each on an executor."""
+"""Finds the releases of conf/surveys among a user's files, and harmonises each."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,7 @@ import pandas as pd
 from diastrata import files
 from diastrata.clinical.dictionary import INGESTED
 from diastrata.errors import InputError
-from diastrata.sources.release import Release
+from diastrata.sources.release import Batches, Release
 from diastrata.sources.surveys.layout import Field, File, Survey, surveys
 from diastrata.sources.surveys.raw import EXTENSIONS, read_raw
 from diastrata.sources.surveys.settings import Ingest
@@ -60,8 +60,8 @@ def _doubts(release: str, fields: Mapping[str, Field]) -> tuple[str, ...]:
 
 
 def _release(survey: str, cycle: str, located: Located, fields: Mapping[str, Field]) -> Release:
-    def people() -> pd.DataFrame:
-        return harmonise(located, fields).assign(survey=survey, cycle=cycle)
+    def people() -> Batches:
+        yield harmonise(located, fields).assign(survey=survey, cycle=cycle)
 
     uris = tuple(uri for uri, _ in located.values())
     return Release(survey, cycle, uris, lambda _spark: people, _doubts(f"{survey.upper()} {cycle}", fields))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from diastrata.errors import InputError
-from diastrata.sources import stored
+from diastrata.sources import locations
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -22,10 +22,10 @@ def check_replaceable(spark: "SparkSession", target: str) -> None:
     from pyspark.errors import PySparkException
     from pyspark.sql import functions as F
 
-    name = stored.catalog_name(target)
+    name = locations.catalog_name(target)
     schema = target.rpartition(".")[0]
-    if schema and not spark.catalog.databaseExists(stored.catalog_name(schema)):
-        raise InputError(f"There is no schema {schema.removeprefix(stored.CATALOG)}. Create it first.")
+    if schema and not spark.catalog.databaseExists(locations.catalog_name(schema)):
+        raise InputError(f"There is no schema {schema.removeprefix(locations.CATALOG)}. Create it first.")
     if not spark.catalog.tableExists(name):
         return
     try:
@@ -39,7 +39,7 @@ def check_replaceable(spark: "SparkSession", target: str) -> None:
 
 def save(rows: "DataFrame", target: str) -> None:
     """The table appears, or is replaced, in one commit."""
-    writer = rows.writeTo(stored.catalog_name(target)).using("delta").option("userMetadata", SIGNATURE)
+    writer = rows.writeTo(locations.catalog_name(target)).using("delta").option("userMetadata", SIGNATURE)
     if any(re.search(r"[ ,;{}()\n\t=]", name) for name in rows.columns):  # which plain Delta does not allow
         writer = writer.tableProperty("delta.columnMapping.mode", "name")
     writer.createOrReplace()

@@ -12,7 +12,7 @@ import pandas as pd
 from diastrata import files
 from diastrata.clinical.measured import with_columns
 from diastrata.errors import InputError
-from diastrata.sources.stored import CATALOG, PARQUET
+from diastrata.sources.locations import CATALOG, PARQUET
 from diastrata.sources.table.delimited import delimited
 from diastrata.sources.table.grid import check_width, under_header
 from diastrata.sources.table.numbers import decimal_mark, typed

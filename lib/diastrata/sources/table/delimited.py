@@ -88,8 +88,9 @@ def _in_utf_8(data: bytes, path: str, encoding: str | None) -> bytes:
     if best is not None and best.encoding != "utf_8":
         data = str(best).encode()
     if best is None or b"\0" in data or not (encoding or set(ENCODINGS) & set(best.could_be_from_charset)):
+        nul = ": it has a NUL character" if b"\0" in data else ""
         raise InputError(
-            f"{path} is not text in {encoding or 'UTF-8'}. Save it as UTF-8, or name its encoding in a --columns "
+            f"{path} is not text in {encoding or 'UTF-8'}{nul}. Save it as UTF-8, or name its encoding in a --columns "
             "file: `encoding: gbk` for Chinese, `cp932` for Japanese, `cp1251` for Cyrillic or `cp1252` for Western "
             "text. Other formats are known by their names: .xlsx, .parquet, .dta, .sav, .sas7bdat or .xpt."
         )

@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from diastrata import files
 from diastrata.errors import InputError
-from diastrata.sources import stored
+from diastrata.sources import locations, stored
 from diastrata.sources.partitions import kept
 from diastrata.sources.table import cells
 from diastrata.sources.table.cells import Source
@@ -38,13 +38,13 @@ IN_SAMPLE = "In the random sample that is analysed"
 
 def needs_spark(location: str, above: float | None = None) -> bool:
     """Whether Spark reads it: a catalog's table, Delta with deletion vectors, or a large table in parts."""
-    if stored.in_catalog(location):
+    if locations.in_catalog(location):
         return True
     system, path = files.locate(location)
-    if not system.exists(path) or not (system.isdir(path) or path.lower().endswith(stored.PARQUET)):
+    if not system.exists(path) or not (system.isdir(path) or path.lower().endswith(locations.PARQUET)):
         return False
     is_large = system.du(path) > (SPARK_ABOVE if above is None else above)
-    return is_large or (stored.is_delta(location) and not _is_plain_delta(location))
+    return is_large or (locations.is_delta(location) and not _is_plain_delta(location))
 
 
 def prepare(location: str, spark: Callable[[], "SparkSession"]) -> None:
@@ -135,7 +135,7 @@ def read_frame(
     spark: "SparkSession", location: str, encoding: str | None = None, file_column: str | None = None
 ) -> tuple["DataFrame", Mapping[str, int]]:
     """The table's own columns, and counts of the rows of its CSV files that are no data, such as totals."""
-    parts = [] if stored.in_catalog(location) else _csv_files(location)
+    parts = [] if locations.in_catalog(location) else _csv_files(location)
     return (
         _csv_on_executors(spark, parts, encoding)
         if parts
@@ -154,7 +154,7 @@ def open_large(spark: "SparkSession", location: str, encoding: str | None = None
             (F.col(FILE) if FILE in frame.columns else F.lit("")).alias("file"),
             F.spark_partition_id().alias("part"),
             F.monotonically_increasing_id().alias("id"),
-            *(F.col(stored.quoted(name)).alias(f"c{place}") for place, name in enumerate(flat)),
+            *(F.col(locations.quoted(name)).alias(f"c{place}") for place, name in enumerate(flat)),
         )
     )
     # Rows are numbered in the order of their files' names, whichever files Spark reads together.
@@ -194,10 +194,10 @@ def _is_plain_delta(location: str) -> bool:
 def _csv_files(location: str) -> list[str]:
     """Those of a folder of CSV files; none for any other table."""
     system, path = files.locate(location)
-    if not system.isdir(path) or stored.is_delta(location):
+    if not system.isdir(path) or locations.is_delta(location):
         return []
-    found = stored.data_files(location)
-    text = [uri for uri in found if uri.lower().endswith(stored.TEXT)]
+    found = locations.data_files(location)
+    text = [uri for uri in found if uri.lower().endswith(locations.TEXT)]
     if text and len(text) < len(found):
         raise InputError(f"{location} holds both Parquet and CSV files. Give a folder with only one kind.")
     return text

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from diastrata import files
+from diastrata.arrow import ROW_GROUP
 from diastrata.errors import InputError
 from diastrata.sources.table import excel
 from diastrata.sources.table.numbers import TEXT, all_match, arrow_text, decimal_mark, is_written, typed
@@ -20,7 +21,6 @@ from diastrata.sources.table.numbers import TEXT, all_match, arrow_text, decimal
 FORMATS = (".csv", ".tsv", ".xlsx", ".parquet")
 EXCEL_ROWS = 2**20 - 1
 BATCH, FEWEST_ROWS = 1_000_000, 1000  # the cells that are spelt at once, and the rows, however wide
-ROW_GROUP = 200_000
 DECIMALS = 6  # of the numbers that we add, in a text file or a workbook
 # What a spreadsheet would run. A negative number, a dash or a telephone number is left as it is.
 _FORMULA = re.compile(

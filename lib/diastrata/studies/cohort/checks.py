@@ -14,6 +14,7 @@ from diastrata.sources.release import titles
 CHECKED = ("age", "bmi", "hba1c", "glucose", "insulin", "c_peptide")
 STATUS = ("has_diabetes", "diagnosed", "age_at_diagnosis", "on_insulin", "on_pills", "ogtt_glucose")
 RELEASE = ["survey", "cycle"]
+COLUMNS = (*RELEASE, *CHECKED, *STATUS)
 LENIENT = Rules(minimum_age=ADULT)
 
 
@@ -21,7 +22,7 @@ def checked_counts(participants: Rows) -> pd.DataFrame:
     """Each release's `survey`, `cycle` and `people`, by its title."""
     sums = ["people", "cases", *CHECKED, *(f"{name}_impossible" for name in CHECKED)]
     types = dict.fromkeys(RELEASE, "string") | dict.fromkeys(sums, "bigint")
-    counts = participants.select(*RELEASE, *CHECKED, *STATUS).map(_counted, types).totals(RELEASE, sums)
+    counts = participants.map(_counted, types).totals(RELEASE, sums)
     counts = counts.set_index(titles(counts)).sort_index()
     for title, release in counts.iterrows():
         for name in CHECKED:

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import pandas as pd
@@ -13,15 +12,12 @@ from diastrata.runtime.workspace import Part, Workspace
 from diastrata.sources.release import Accounted, Release, titles
 from diastrata.sources.surveys.settings import Ingest
 from diastrata.sources.surveys.simulate.manifest import is_simulated
-from diastrata.studies.cohort import discovery
-from diastrata.studies.cohort.checks import checked_counts
+from diastrata.studies.cohort import checks, discovery
 from diastrata.studies.cohort.tables import PARTICIPANTS, RELEASES
 
 log = logging.getLogger(__name__)
 
 DESCRIBED = ["simulated", "rules", "left_out"]
-RAW_BYTES_A_PERSON = 2000  # about as in NHANES
-THREADS = 2
 
 
 def execute(run: Run, settings: Ingest) -> None:
@@ -64,7 +60,10 @@ def _write(
     for release in fresh:
         loaded = release.load(lambda: run.spark)
         source = loaded if isinstance(loaded, Accounted) else Accounted(loaded, {})
-        parts.append(source.participants)
+        # Files on the driver's own disk are read by its threads, a batch at a time, and others by executors.
+        is_here = run.settings.spark.driver_rows and all(map(files.on_disk, release.files))
+        people = source.participants
+        parts.append(people() if callable(people) and is_here else people)
         for note in (*release.notes, *source.notes):
             run.note(note)
         for rule, rows in source.left_out.items():
@@ -74,22 +73,8 @@ def _write(
             "rules": list(source.left_out) or None,
             "left_out": [*map(int, source.left_out.values())] or None,
         }
-    raw_bytes = sum(
-        files.size(uri)
-        for release, part in zip(fresh, parts, strict=True)
-        if callable(part)
-        for uri in release.files
-    )
-    if raw_bytes < run.settings.spark.driver_rows * RAW_BYTES_A_PERSON:
-        with ThreadPoolExecutor(THREADS) as pool:
-            parts = list(pool.map(_read_here, parts))
     run.write(PARTICIPANTS, *parts, *kept)
-    counts: pd.DataFrame = checked_counts(run.written(PARTICIPANTS))
+    counts: pd.DataFrame = checks.checked_counts(run.written(PARTICIPANTS, *checks.COLUMNS))
     counts = counts.join(pd.DataFrame.from_dict(described, "index"))
     run.write(RELEASES, counts.assign(fingerprint=counts.index.map(run.record.inputs)))
     log.info("  %s people", f"{counts['people'].sum():,}")
-
-
-def _read_here(part: Part) -> Part:
-    """A survey's release, read by the driver in place of an executor."""
-    return part() if callable(part) else part
