@@ -2,8 +2,7 @@
 
     python benchmarks/all.py NHANES_FOLDER PIMA.csv
 
-It needs the `dev` and `benchmarks` extras, R with the packages that its scripts load, 16 GB of memory for pandas'
-Stata reader, and an idle machine.
+It needs the `dev` and `benchmarks` extras, R with the packages that its scripts load, and an idle machine.
 """
 
 import subprocess
@@ -14,15 +13,15 @@ from pathlib import Path
 from study import HEADER
 
 
-def main(data, pima, output):
-    for job in ("ingest", "prepare", "cluster"):
-        subprocess.check_call([sys.executable, "-m", "diastrata", job, "--data", data, "--output", output])
+def main(data, pima, work):
+    output = f"{work}/nhanes"
+    subprocess.check_call([sys.executable, "-m", "diastrata", "run", "--data", data, "--output", output])
     races = {
         "validate": [output],
         "released": [data],
         "kernels": [],
-        "nhanes_ingest": [data],
-        "nfhs_ingest": [],
+        "ingest": [data],
+        "jobs": [data, work],
         "compare": [pima],
         "embedding": [],
         "fan_out": [output],

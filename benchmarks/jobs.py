@@ -9,6 +9,7 @@ peer's docstring says what it leaves out.
 """
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -50,13 +51,13 @@ def nfhs(_data, output):
 
 
 def new_cycle(data, output):
-    """A champion that has not seen NHANES's latest cycle, and tables that have it."""
-    latest, own = max(Path(data, "nhanes").iterdir()), Path(f"{output}-data")
-    shutil.copytree(data, own, ignore=shutil.ignore_patterns(latest.name))
-    execute("retrain", output, RETRAIN, data=str(own))
-    shutil.copytree(latest, own / "nhanes" / latest.name)
+    """A champion that has not seen NHANES 2017-2018, and tables that have it."""
+    own = f"{output}-data"
+    shutil.copytree(data, own, ignore=shutil.ignore_patterns("*_[JL].*", "P_*"))
+    execute("retrain", output, RETRAIN, data=own)
+    shutil.copytree(data, own, ignore=shutil.ignore_patterns("*_L.*", "P_*"), dirs_exist_ok=True)
     for job in ("ingest", "prepare", "cluster"):
-        execute(job, output, RETRAIN, data=str(own))
+        execute(job, output, RETRAIN, data=own)
 
 
 def limits(_start, folder):
@@ -152,6 +153,7 @@ RACES = {
 
 
 def ours(job, output, cold):
+    os.environ.pop("MLFLOW_TRACKING_URI", None)  # a peer's `set_tracking_uri` sets it
     assignments = RACES[job].assignments
     if not cold:
         return timed(execute, job, output, assignments)[0]

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pandas as pd
+from figures import drawn
 
 from diastrata.arrow import in_arrow
 from diastrata.clinical.measured import with_homa2
-from diastrata.report import drawing
 from diastrata.report.results import Results
 from diastrata.runtime.context import Context
 from diastrata.runtime.rows import LocalRows
@@ -94,8 +94,7 @@ class Studied(dict):
         results = Results(
             lambda table: self.get(table.name), estimates, {"outcomes": self.settings.model_dump(mode="json")}
         )
-        with drawing.style():
-            return {section.title: section for section in report.sections(results) if section}
+        return {section.title: section for section in drawn(report.sections(results)) if section}
 
 
 def arithmetic_sample():

@@ -152,8 +152,8 @@ class Chain:
     def _start(self, record: Record, settings: Settings) -> None:
         """Start the MLflow run; and for a command's first job, Spark."""
         if not self.checked:
-            command = JOBS[self.command]
-            if command.uses_spark and command.fans_out:
+            command, has_later_jobs = JOBS[self.command], record.job != self.command
+            if command.uses_spark and (command.fans_out or has_later_jobs):
                 start_early(settings, then=fan_out.start_workers)
             tracking.client(settings)  # its imports take as long as the JVM does
             if command.uses_spark or self.output.store.needs_spark:

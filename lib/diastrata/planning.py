@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 
-from diastrata import files, threads
+from diastrata import files, parallel
 from diastrata.clinical.dictionary import CLINICS
 from diastrata.commands import JOBS
 from diastrata.errors import InputError, without_secrets
@@ -86,7 +86,7 @@ def _releases(settings: Settings, earlier: dict[str, str]) -> dict[str, str]:
 
 
 def _fingerprint(release: Release, settings: Settings) -> str:
-    parts = list(threads.in_order(partial(files.fingerprint, uri) for uri in release.files))
+    parts = list(parallel.on_threads(partial(files.fingerprint, uri) for uri in release.files))
     if release.version:
         parts.append(release.version(lambda: session(settings)))
     return digest(parts)

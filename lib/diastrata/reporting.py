@@ -10,7 +10,7 @@ import pandas as pd
 from diastrata import __version__
 from diastrata.clinical.dictionary import VARIABLES
 from diastrata.clinical.subtypes import ANDIS_LABELLING
-from diastrata.report import disclosure, drawing, page
+from diastrata.report import disclosure
 from diastrata.report.document import Document, assemble
 from diastrata.report.parts import Section, in_sentence, listed, survey_name, variable_name
 from diastrata.report.results import Results
@@ -40,10 +40,9 @@ def used(runs: Sequence[Record]) -> dict[str, dict]:
 
 def sections(results: Results) -> list[Section]:
     """In the order of a paper: the cohort and its subtypes, their outcomes, and then the supplement."""
-    with drawing.style():
-        made = [cohort.section(results, _subtyping(results))]
-        for study in STUDIES:
-            made += import_module(f"diastrata.studies.{study}.report").sections(results)
+    made = [cohort.section(results, _subtyping(results))]
+    for study in STUDIES:
+        made += import_module(f"diastrata.studies.{study}.report").sections(results)
     return sorted(filter(None, made), key=lambda section: section.place)
 
 
@@ -71,11 +70,6 @@ def document(results: Results, runs: Sequence[Record], warnings: Sequence[str] =
         ),
         simulated=bool(simulated),
     )
-
-
-def render(results: Results, runs: Sequence[Record], warnings: Sequence[str] = ()) -> bytes:
-    """report.html, from the results of these runs."""
-    return page.render(document(results, runs, warnings))
 
 
 def _subtyping(results: Results) -> pd.DataFrame | None:

@@ -15,7 +15,7 @@ import pandas as pd
 
 from diastrata import console, files, planning, reporting
 from diastrata.errors import NotApplicable
-from diastrata.report import disclosure, export, page
+from diastrata.report import disclosure, drawing, export, page
 from diastrata.report.document import Document
 from diastrata.report.results import Results
 from diastrata.report.settings import Disclosure
@@ -74,7 +74,9 @@ class StudyResult:
             >>> run_study("clinic.xlsx").save("paper")  # doctest: +SKIP
         """
         target = files.absolute(os.fspath(folder))
-        contents = {"report.html": page.render(self._document), **export.manuscript_files(self._document)}
+        pictures = drawing.pictures(self._document, (*page.FORMATS, *export.FORMATS))
+        contents = export.manuscript_files(self._document, pictures)
+        contents["report.html"] = page.render(self._document, pictures)
         if people:
             scores = self.tables[PARTICIPANTS.name][["survey", "cycle"]].join(self.people)
             contents[export.PEOPLE] = export.people_file(scores, self.tables.get(SUBTYPES_TABLE.name))

@@ -10,10 +10,13 @@ import pytest
 from PIL import Image
 
 from diastrata.errors import InputError
-from diastrata.report import export, page
+from diastrata.report import disclosure, export, page
 from diastrata.report.citations import cite
 from diastrata.report.document import assemble
+from diastrata.report.drawing import pictures
 from diastrata.report.parts import Chart, Grid, Place, Section, panels
+from diastrata.report.settings import Disclosure
+from diastrata.stats.resampling import serial
 
 HOSTILE = ["=1+1", "<script>alert(1)</script>", "@SUM(A1)\x07"]
 TABLE_1 = pd.DataFrame(
@@ -25,8 +28,8 @@ TABLE_1 = pd.DataFrame(
 )
 
 
-def document(figures=1):
-    charts = [Chart("A curve.", panels()[0], folded=number > 0) for number in range(figures)]
+def document(figures=1, draw=lambda: panels()[0]):
+    charts = [Chart("A curve.", draw, folded=number > 0) for number in range(figures)]
     hostile = Grid(HOSTILE[1], pd.DataFrame({"Level": HOSTILE, HOSTILE[0]: HOSTILE}), folded=True)
     sections = [
         Section(
@@ -46,7 +49,7 @@ def document(figures=1):
 
 @pytest.fixture(scope="module")
 def made():
-    return export.manuscript_files(document())
+    return export.manuscript_files(document(), pictures(document(), export.FORMATS, serial))
 
 
 def test_the_manuscript_has_its_parts_in_a_papers_order(made):
@@ -87,7 +90,7 @@ def test_a_users_text_stays_text(made):
     sheet = openpyxl.load_workbook(io.BytesIO(made["tables.xlsx"]))["Table S1"]
     assert {cell.data_type for row in sheet for cell in row} == {"s"}
     assert sheet["B1"].value == "=1+1"
-    assert b"<script>" not in page.render(document())
+    assert b"<script>" not in page.render(document(), pictures(document(), page.FORMATS, serial))
 
 
 def test_figures_are_pdf_and_300_dpi_png(made):
@@ -138,3 +141,14 @@ def test_people_keep_their_identifiers_and_only_their_owner_can_read_them(tmp_pa
         "nhanes,b,1,,MARD,",
     ]
     assert stat.S_IMODE((tmp_path / "people.csv").stat().st_mode) == 0o600
+
+
+def test_a_figure_that_is_drawn_in_another_process_follows_the_rule_of_its_report():
+    def draw():
+        figure, (axis,) = panels()
+        axis.set_title(f"n {disclosure.count(12)}")
+        return figure
+
+    with disclosure.under(Disclosure(redact_up_to=20)):
+        made = document(draw=draw)
+    assert "n ≤20" in pictures(made, ["svg"])["Figure 1"]["svg"].decode()

@@ -96,6 +96,7 @@ JOBS = {
         "studies.training.job.retrain",
         ("retrain", "train"),
         (*OWN_TABLE, "omop"),
+        fans_out=False,
         registers=("train",),
     ),
     "rollback": Job(

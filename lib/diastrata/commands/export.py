@@ -3,7 +3,7 @@
 import logging
 
 from diastrata.clinical.dictionary import CLINICS
-from diastrata.commands.report import document_of
+from diastrata.commands.report import document_of, pictures_of
 from diastrata.errors import InputError
 from diastrata.report import export
 from diastrata.report.settings import Disclosure
@@ -21,7 +21,8 @@ def execute(run: Run, rule: Disclosure) -> None:
     folder = run.settings.to
     if not folder:
         raise InputError("`export` needs --to FOLDER.")
-    contents = export.manuscript_files(document_of(run, rule))
+    document = document_of(run, rule)
+    contents = export.manuscript_files(document, pictures_of(run, document, export.FORMATS))
     if run.settings.people:
         contents[export.PEOPLE] = _people(run)
     export.write(folder, contents)

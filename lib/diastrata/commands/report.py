@@ -8,7 +8,8 @@ from functools import cache
 import pandas as pd
 
 from diastrata import reporting
-from diastrata.report import disclosure, page
+from diastrata.parallel import in_processes
+from diastrata.report import disclosure, drawing, page
 from diastrata.report.document import Document
 from diastrata.report.results import Results
 from diastrata.report.settings import Disclosure
@@ -22,7 +23,14 @@ WITHOUT_RESULTS = ("report", "export")
 
 
 def execute(run: Run, rule: Disclosure) -> None:
-    log.info("  %s", run.save("report.html", page.render(document_of(run, rule)), page.SIGNATURE))
+    document = document_of(run, rule)
+    content = page.render(document, pictures_of(run, document, page.FORMATS))
+    log.info("  %s", run.save("report.html", content, page.SIGNATURE))
+
+
+def pictures_of(run: Run, document: Document, formats: Sequence[str]) -> drawing.Pictures:
+    """Drawn by Spark's workers if the command has them: a cluster's driver has no memory to spare."""
+    return drawing.pictures(document, formats, run.fan_out if run.output.spark_version else in_processes)
 
 
 def document_of(run: Run, rule: Disclosure) -> Document:

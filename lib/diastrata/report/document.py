@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from diastrata.report import disclosure
 from diastrata.report.citations import Bibliography
-from diastrata.report.parts import Chart, Grid, Place, Section
+from diastrata.report.parts import Chart, Drawing, Grid, Place, Section
+from diastrata.report.settings import Disclosure
 
 ABBREVIATIONS = {
     "ANDIS": "All New Diabetics in Scania",
@@ -61,7 +61,8 @@ class TableExhibit(Exhibit):
 
 @dataclass(frozen=True)
 class FigureExhibit(Exhibit):
-    figure: Figure
+    draw: Drawing
+    rule: Disclosure  # that was in force when its section was made
 
 
 @dataclass(frozen=True)
@@ -164,7 +165,7 @@ def _in_order_of_work(main: Sequence[Section]) -> list[Section]:
 def _exhibit(part: Grid | Chart, number: str) -> Exhibit:
     if isinstance(part, Grid):
         return _table(part, number)
-    return FigureExhibit("Figure", number, part.caption, part.folded, part.figure)
+    return FigureExhibit("Figure", number, part.caption, part.folded, part.draw, disclosure.rule())
 
 
 def _table(grid: Grid, number: str) -> TableExhibit:

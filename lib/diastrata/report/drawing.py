@@ -2,15 +2,20 @@
 
 import gc
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import matplotlib
-from matplotlib.figure import Figure
+import pandas as pd
 from matplotlib.rcsetup import cycler
 
+from diastrata.parallel import in_processes
+from diastrata.report import disclosure
+from diastrata.report.document import Document, FigureExhibit
 from diastrata.report.parts import PALETTE
+from diastrata.stats.resampling import FanOut
 
 PRINT_DPI = 300
 STYLE: Any = {
@@ -36,29 +41,35 @@ METADATA: dict[str, dict[str, None]] = {
 }
 
 
-@contextmanager
-def style() -> Iterator[None]:
-    """Figures are made within this.
-
-    They are millions of objects that all stay in use, so collecting garbage meanwhile would only add half to
-    the time.
-    """
-    collects = gc.isenabled()
-    gc.disable()
-    try:
-        with matplotlib.rc_context(STYLE):
-            yield
-    finally:
-        if collects:
-            gc.enable()
+Pictures = Mapping[str, Mapping[str, bytes]]  # by a figure's label, and then by format
 
 
-def drawn(figure: Figure, file_format: str) -> bytes:
-    """A figure as "svg", "pdf" or "png"."""
-    file = io.BytesIO()
-    with style():
+def pictures(document: Document, formats: Sequence[str], fan_out: FanOut = in_processes) -> Pictures:
+    """Every figure as "svg", "pdf" or "png". matplotlib holds Python's lock, so threads would not help."""
+    figures = [exhibit for exhibit in document.exhibits if isinstance(exhibit, FigureExhibit)]
+    drawn = fan_out([partial(_drawn, exhibit, formats) for exhibit in figures])
+    return {exhibit.label: row.iloc[0].to_dict() for exhibit, row in zip(figures, drawn, strict=True)}
+
+
+def _drawn(exhibit: FigureExhibit, formats: Sequence[str]) -> pd.DataFrame:
+    with _without_collecting(), matplotlib.rc_context(STYLE), disclosure.under(exhibit.rule):
+        figure = exhibit.draw()
         if layout := figure.get_layout_engine():  # left to `savefig`, this would draw the figure twice
             layout.execute(figure)
             figure.set_layout_engine(None)
-        figure.savefig(file, format=file_format, dpi=PRINT_DPI, metadata=METADATA[file_format])
-    return file.getvalue()
+        files = {kind: io.BytesIO() for kind in formats}
+        for kind, file in files.items():
+            figure.savefig(file, format=kind, dpi=PRINT_DPI, metadata=METADATA[kind])
+    return pd.DataFrame([{kind: file.getvalue() for kind, file in files.items()}])
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """A figure's objects all stay in use, so collecting garbage meanwhile would only add to the time."""
+    collects = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collects:
+            gc.enable()

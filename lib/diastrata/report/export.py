@@ -14,27 +14,28 @@ from diastrata.clinical.dictionary import PERSON
 from diastrata.errors import InputError
 from diastrata.report import page, word, workbook
 from diastrata.report.document import Document, FigureExhibit
-from diastrata.report.drawing import drawn
+from diastrata.report.drawing import Pictures
 from diastrata.sources.table.writing import inert
 
 log = logging.getLogger(__name__)
 
+FORMATS = ("png", "pdf")
 PEOPLE = "people.csv"
 RECEIPT = ".diastrata-export.json"  # the digests of the files that we wrote, by their names
 
 
-def manuscript_files(document: Document) -> dict[str, bytes]:
+def manuscript_files(document: Document, pictures: Pictures) -> dict[str, bytes]:
     """The content of each file, by its path within the folder."""
-    made, pictures = {}, {}
-    for exhibit in document.exhibits:
-        if isinstance(exhibit, FigureExhibit):
-            pictures[exhibit.label] = drawn(exhibit.figure, "png")
-            made[f"figures/{exhibit.file_name}.png"] = pictures[exhibit.label]
-            made[f"figures/{exhibit.file_name}.pdf"] = drawn(exhibit.figure, "pdf")
+    figures = {
+        f"figures/{exhibit.file_name}.{kind}": pictures[exhibit.label][kind]
+        for exhibit in document.exhibits
+        if isinstance(exhibit, FigureExhibit)
+        for kind in FORMATS
+    }
     return {
         "manuscript.docx": word.render(document, pictures),
         "tables.xlsx": workbook.render(document),
-        **made,
+        **figures,
     }
 
 

@@ -1,31 +1,36 @@
 """The document as one self-contained HTML page. It has no scripts, and asks nothing of the network."""
 
 import base64
+from functools import partial
 from importlib import resources
 
 import pandas as pd
 from jinja2 import Environment, StrictUndefined
-from matplotlib.figure import Figure
 
 from diastrata.report.document import Document, TableExhibit
-from diastrata.report.drawing import drawn, style
+from diastrata.report.drawing import Pictures
 from diastrata.sources.table.writing import inert
 
 SIGNATURE = b"<!doctype html>\n<!-- Written by Diastrata -->"
+FORMATS = ("svg",)  # of its pictures
 LONG_CELL = 28  # characters, past which a column wraps
 
 
-def render(document: Document) -> bytes:
+def render(document: Document, pictures: Pictures) -> bytes:
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters |= {"svg": _svg, "csv": _csv, "column_styles": _column_styles}
+    environment.filters |= {
+        "svg": partial(_data_uri, "image/svg+xml"),
+        "csv": _csv,
+        "column_styles": _column_styles,
+    }
     template, css = (
         resources.files("diastrata.report").joinpath(name).read_text("utf-8")
         for name in ("page.j2", "page.css")
     )
-    with style():
-        return SIGNATURE + environment.from_string(template).render(document=document, style=css).encode()
+    page = environment.from_string(template).render(document=document, pictures=pictures, style=css)
+    return SIGNATURE + page.encode()
 
 
 def _column_styles(table: TableExhibit) -> list[str]:
@@ -35,10 +40,6 @@ def _column_styles(table: TableExhibit) -> list[str]:
         return "words" if table.holds_words(column) else ""
 
     return [of(column) for column in range(len(table.header))]
-
-
-def _svg(figure: Figure) -> str:
-    return _data_uri("image/svg+xml", drawn(figure, "svg"))
 
 
 def _csv(table: TableExhibit) -> str:

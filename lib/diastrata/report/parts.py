@@ -1,7 +1,7 @@
 """What a section of the report is made of. Text is plain, never HTML; the page escapes it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, auto
 from typing import Literal
@@ -22,6 +22,8 @@ SUBTYPE_COLOURS = {
 }
 PALETTE = ("#332288", "#88CCEE", "#44AA99", "#999933", "#CC6677", "#882255", "#DDCC77", "#117733", "#AA4499")
 GREY = "#8A8F98"
+
+Drawing = Callable[[], Figure]  # called only if the figure is wanted, and perhaps in another process
 
 
 class Place(IntEnum):
@@ -56,7 +58,7 @@ class Chart:
     """Draw aggregates or thinned-out shapes only: a point for each person would put patients in the report."""
 
     caption: str
-    figure: Figure
+    draw: Drawing
     folded: bool = False
 
 

@@ -10,11 +10,13 @@ import docx
 from docx.enum.section import WD_ORIENT
 from docx.enum.style import WD_STYLE_TYPE
 from docx.enum.text import WD_ALIGN_PARAGRAPH
+from docx.image.image import Image
 from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
 from docx.shared import Cm, Pt, RGBColor
 
 from diastrata.report.document import Chapter, Document, Exhibit, FigureExhibit, TableExhibit
+from diastrata.report.drawing import Pictures
 from diastrata.report.parts import listed
 
 A4 = (Cm(21), Cm(29.7))
@@ -28,8 +30,8 @@ ROWS_KEPT_TOGETHER = 30
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def render(document: Document, pictures: Mapping[str, bytes]) -> bytes:
-    """manuscript.docx. `pictures` holds each figure's PNG by its label."""
+def render(document: Document, pictures: Pictures) -> bytes:
+    """manuscript.docx."""
     paper = _Paper(document.title, pictures)
     paper.text(document.title, "Title")
     paper.text(document.byline, "Table Note")
@@ -74,7 +76,7 @@ def _supplement(paper: "_Paper", document: Document) -> None:
 class _Paper:
     """A Word document being written. A table that is too wide for the page gets a landscape one."""
 
-    def __init__(self, title: str, pictures: Mapping[str, bytes]) -> None:
+    def __init__(self, title: str, pictures: Pictures) -> None:
         self.word, self.pictures = docx.Document(), pictures
         about = self.word.core_properties
         about.title, about.author, about.last_modified_by, about.comments = title, "", "", ""
@@ -117,11 +119,13 @@ class _Paper:
             self._figure(exhibit)
 
     def _figure(self, exhibit: FigureExhibit) -> None:
-        width, height = (Cm(2.54 * inches) for inches in exhibit.figure.get_size_inches())
+        picture = self.pictures[exhibit.label]["png"]
+        image = Image.from_blob(picture)
+        width, height = image.width, image.height
         scale = min(1, (A4[0] - 2 * MARGIN) / width, Cm(21) / height)
         paragraph = self.text("")
         paragraph.alignment, paragraph.paragraph_format.keep_with_next = WD_ALIGN_PARAGRAPH.CENTER, True
-        paragraph.add_run().add_picture(io.BytesIO(self.pictures[exhibit.label]), width=int(width * scale))
+        paragraph.add_run().add_picture(io.BytesIO(picture), width=int(width * scale))
         self.text(exhibit.caption, "Caption", lead=f"{exhibit.label}. ")
 
     def _table(self, exhibit: TableExhibit) -> None:

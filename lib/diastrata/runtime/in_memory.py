@@ -5,10 +5,10 @@ from typing import Any, NoReturn
 
 import pandas as pd
 import pyarrow as pa
-from joblib import Parallel, delayed
 
 from diastrata.arrow import schema
 from diastrata.errors import NotApplicable
+from diastrata.parallel import in_processes
 from diastrata.runtime.ledger import Record
 from diastrata.runtime.rows import LocalRows
 from diastrata.runtime.settings import Common
@@ -59,4 +59,4 @@ class InMemory(Workspace):
         self.tables[table] = pa.concat_tables(groups)
 
     def _compute(self, tasks: Sequence[Task]) -> list[pd.DataFrame]:
-        return Parallel(n_jobs=-1, batch_size=1, max_nbytes=None)(delayed(task)() for task in tasks)
+        return in_processes(tasks)

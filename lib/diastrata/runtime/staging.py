@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
-from diastrata import files, threads
+from diastrata import files, parallel
 from diastrata.arrow import ROW_GROUP, conformed, row_groups, schema
 from diastrata.runtime.rows import LocalRows, Rows
 from diastrata.runtime.workspace import Part
@@ -39,7 +39,7 @@ def stage(table: Table, parts: Sequence[Part], uri: str, spark: Callable[[], "Sp
         streams["rows"] = iter(in_memory)
     if elsewhere := [part for part in parts if not isinstance(part, AtHand | Iterator)]:
         _union(table, elsewhere, spark()).write.parquet(files.for_spark(uri))
-    list(threads.in_order(partial(write, *stream) for stream in streams.items()))
+    list(parallel.on_threads(partial(write, *stream) for stream in streams.items()))
 
 
 def checked_row_groups(table: Table, part: AtHand) -> Iterable[pa.Table]:

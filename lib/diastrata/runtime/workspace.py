@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 
-from diastrata import threads
+from diastrata import parallel
 from diastrata.errors import NotApplicable, without_secrets
 from diastrata.runtime.context import Context
 from diastrata.runtime.ledger import Record
@@ -89,7 +89,7 @@ class Workspace(ABC):
         return self._noting_failures(self._compute(tasks))
 
     def on_threads(self, tasks: Sequence[Task]) -> list[pd.DataFrame]:
-        return self._noting_failures(list(threads.in_order(tasks)))
+        return self._noting_failures(list(parallel.on_threads(tasks)))
 
     def _noting_failures(self, results: list[pd.DataFrame]) -> list[pd.DataFrame]:
         """Fits that failed are counted, and their causes told."""

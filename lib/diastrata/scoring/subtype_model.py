@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -24,6 +25,7 @@ from diastrata.clinical.measured import (
 )
 from diastrata.clinical.settings import Rules
 from diastrata.clinical.subtypes import SUBTYPES
+from diastrata.parallel import on_threads
 from diastrata.scoring import cautions
 from diastrata.scoring.centroids import CentroidRule
 from diastrata.scoring.model import Needs, pack, too_little, unpack
@@ -78,10 +80,10 @@ class SubtypeModel:
 
         `truth` holds the positions in SUBTYPES that `rule` gives, or -1 for someone whom it cannot place.
         """
-        classifier = fit(people, truth)
-        labelled = np.flatnonzero(truth >= 0)
-        folds = cross_validation(truth, 3, seed)
-        judges = [(fit(people.iloc[f.train], truth[f.train]), f.counts[labelled] == 0) for f in folds]
+        labelled, folds = np.flatnonzero(truth >= 0), list(cross_validation(truth, 3, seed))
+        fits = (partial(fit, people.iloc[fold.train], truth[fold.train]) for fold in folds)
+        classifier = fit(people, truth)  # alone, so that no two threads import a library at once
+        judges = list(zip(on_threads(fits), (fold.counts[labelled] == 0 for fold in folds), strict=True))
 
         def out_of_fold(shown: pd.DataFrame) -> np.ndarray:
             probabilities = np.empty((len(shown), len(SUBTYPES)))

@@ -1,6 +1,7 @@
 """How sure a subtype is: "undecidable", class-conditional conformal sets, and calibration error."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 from diastrata.clinical import homa2
 from diastrata.clinical.measured import HORMONES, hide, numbers
 from diastrata.clinical.subtypes import SUBTYPES
+from diastrata.parallel import on_threads
 
 UNDECIDABLE = "undecidable"
 THRESHOLD = 0.6  # Tanabe et al. 2024
@@ -98,13 +100,15 @@ def floors_by_pattern(
         "hormone": [hormone, *homa2.COLUMNS[hormone]],
     }
     bare = people[["age", *PARTS[:-1], hormone, *homa2.COLUMNS[hormone]]]
-    floors = np.zeros((*[2] * len(PARTS), len(SUBTYPES)))
-    for pattern in product((0, 1), repeat=len(PARTS)):
+
+    def floors_of(pattern: tuple[int, ...]) -> np.ndarray:
         hidden = [name for part, gone in zip(PARTS, pattern, strict=True) if gone for name in behind[part]]
-        if not {"hba1c", "glucose"} <= set(hidden):  # such a row is not scored
-            both = [
-                cautious_floors(predict(hide(known, hidden)), labellings, coverage)
-                for known in (people, bare)
-            ]
-            floors[pattern] = np.min(both, axis=0)
-    return floors
+        if {"hba1c", "glucose"} <= set(hidden):  # such a row is not scored
+            return np.zeros(len(SUBTYPES))
+        both = [
+            cautious_floors(predict(hide(known, hidden)), labellings, coverage) for known in (people, bare)
+        ]
+        return np.min(both, axis=0)
+
+    floors = on_threads(partial(floors_of, pattern) for pattern in product((0, 1), repeat=len(PARTS)))
+    return np.reshape(list(floors), (*[2] * len(PARTS), len(SUBTYPES)))

@@ -135,10 +135,11 @@ FALSE_POSITIVE_RATES = np.linspace(0, 1, 51) ** 2  # finer near zero, where good
 
 def roc_curve(positive: np.ndarray, score: np.ndarray) -> np.ndarray:
     """Sensitivity at each of FALSE_POSITIVE_RATES: curves on one grid can be averaged and name nobody."""
-    from sklearn import metrics
-
-    false_positives, sensitivity, _ = metrics.roc_curve(positive, score)
-    return np.interp(FALSE_POSITIVE_RATES, false_positives, sensitivity)
+    order = np.argsort(-score, kind="stable")
+    ends = np.flatnonzero(np.r_[np.diff(score[order]) != 0, True])  # of each run of tied scores
+    found = np.r_[0, np.cumsum(positive.astype(bool)[order])[ends]]
+    false_alarms = np.r_[0, ends + 1] - found
+    return np.interp(FALSE_POSITIVE_RATES, false_alarms / false_alarms[-1], found / found[-1])
 
 
 def measures(

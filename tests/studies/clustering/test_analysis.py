@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from clinic import clinic
+from figures import drawn
 
 from diastrata import assign_subtypes, planning
 from diastrata.clinical.subtypes import FIVE, SUBTYPES
@@ -104,7 +105,7 @@ def test_rescaled_is_the_nearest_andis_centroid_on_z_scores_within_sex(study):
 
 
 def test_the_section_opens_with_the_cross_table_and_says_what_was_not_reproduced(study):
-    subtypes, stability, _ = report.sections(study.results)
+    subtypes, stability, _ = drawn(report.sections(study.results))
     both = pd.concat({name: study.subtypes(name) for name in ("andis", "rescaled")}, axis=1).dropna()
     assert f"{(both['andis'] == both['rescaled']).mean():.0%} with rescaled ANDIS" in subtypes.finding
     assert isinstance(subtypes.parts[0], Grid) and "κ" in subtypes.parts[0].rows
@@ -131,7 +132,7 @@ def test_without_a_hormone_there_is_andis_alone_and_the_methods_claim_no_more():
     assert set(study.table("subtypes")["labelling"]) == {"andis"} and len(study.subtypes("andis")) == len(
         PEOPLE
     )
-    subtypes, *others = report.sections(study.results)
+    subtypes, *others = drawn(report.sections(study.results))
     assert not any(others) and "k-means" not in subtypes.methods and "κ" not in subtypes.methods
     with pytest.raises(NotApplicable, match="all five variables"):
         study.learnt()

@@ -105,7 +105,7 @@ def test_joined_visits_are_described():
 def test_the_flow_diagram_accounts_for_every_row_and_shows_no_small_count():
     people = PLAIN.assign(pregnant=np.arange(60) < 1, has_diabetes=np.arange(60) < 39)
     made = section(*tables_of(people, {"Not a total": 2}))
-    drawn = " ".join(" ".join(text.get_text() for text in made.parts[0].figure.axes[0].findobj(Text)).split())
+    drawn = " ".join(" ".join(text.get_text() for text in made.parts[0].draw().axes[0].findobj(Text)).split())
     assert drawn.startswith(
         "Rows in the source n = 60 Rows left out or joined: • A total (n ≤7) People in the study cohort n = 60 "
         "Excluded: • No diabetes (n = 20) • Pregnant (n ≤7) Eligible n = 40"

@@ -10,6 +10,7 @@ from planted_risk import planted
 from scipy import stats
 from scipy.special import expit
 from sklearn.linear_model import ElasticNetCV
+from sklearn.metrics import roc_curve
 
 from diastrata.estimators import least_squares_network, vote
 from diastrata.estimators.elastic_net import slopes_at_best_penalty
@@ -158,3 +159,13 @@ def test_the_elastic_net_chooses_what_scikit_learns_does(seed, width):
     theirs = ElasticNetCV(l1_ratio=[1, 0.5], cv=folds, tol=1e-10, max_iter=100_000).fit(X, y)
     ours = slopes_at_best_penalty(X, y, [test for _, test in folds], [1, 0.5])
     np.testing.assert_allclose(ours, theirs.coef_, atol=1e-5)
+
+
+@pytest.mark.parametrize("decimals", [0, 1, 8])
+def test_the_roc_curve_is_scikit_learns_with_and_without_ties(decimals):
+    random = np.random.default_rng(decimals)
+    positive = random.random(300) < 0.3
+    score = (positive + random.normal(size=300)).round(decimals)
+    false_positives, sensitivity, _ = roc_curve(positive, score)
+    expected = np.interp(metrics.FALSE_POSITIVE_RATES, false_positives, sensitivity)
+    np.testing.assert_allclose(metrics.roc_curve(positive, score), expected)

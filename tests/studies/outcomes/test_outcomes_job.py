@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from diastrata import pipeline, reporting
+from diastrata.report import drawing, page
 from diastrata.report.results import Results
 from diastrata.runtime.output import Output
 from diastrata.settings import Settings
@@ -73,6 +74,7 @@ def test_planted_hazards_shares_and_steady_subtypes_are_found(spark, tmp_path):
         estimates,
         record.settings,
     )
-    html = reporting.render(results, []).decode()
+    document = reporting.document(results, [])
+    html = page.render(document, drawing.pictures(document, page.FORMATS)).decode()
     assert all(text in html for text in ("Characteristics", "NHANES III", "&lt;b&gt;eye", "seen again"))
     assert "<b>eye" not in html

@@ -158,7 +158,7 @@ def layout_of(name: str) -> Survey:
 
 @cache
 def surveys() -> dict[str, Survey]:
-    """Every survey whose releases are small enough for a task each. NFHS is read in ranges of rows."""
+    """Every survey whose files are read whole. NFHS is read in ranges of rows."""
     names = (path.name for path in resources.files("diastrata.conf.surveys").iterdir())
     declared = {name.removesuffix(".yml") for name in names if name.endswith(".yml")}
     return {name: layout_of(name) for name in sorted(declared - {"nfhs"})}

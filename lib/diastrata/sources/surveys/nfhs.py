@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import compute
 
-from diastrata import files, threads
+from diastrata import files, parallel
 from diastrata.arrow import ARROW_TYPES
 from diastrata.clinical.dictionary import INGESTED
 from diastrata.errors import InputError
@@ -62,7 +62,7 @@ def _load(round_: str, uris: Mapping[str, str], renamed: Mapping[str, str], _spa
 
     def people() -> Batches:
         """The eligible members are held, at 0.2 GB a million, and the interviews pass by a batch at a time."""
-        members = pa.concat_tables(threads.in_order(batches["members"])).combine_chunks()
+        members = pa.concat_tables(parallel.on_threads(batches["members"])).combine_chunks()
         keys = pd.Index(_keys(members))
         if keys.hasnans or keys.has_duplicates:
             raise InputError(f"{uris['members']} has members whose {', '.join(KEY)} is missing or repeated.")
@@ -73,7 +73,9 @@ def _load(round_: str, uris: Mapping[str, str], renamed: Mapping[str, str], _spa
             examined = members.drop_columns(KEY).take(pa.array(places, mask=places < 0))
             return _participants(rounds()[round_], sex, interviews, examined)
 
-        return threads.in_order(partial(joined, SEX[part], batch) for part in SEX for batch in batches[part])
+        return parallel.on_threads(
+            partial(joined, SEX[part], batch) for part in SEX for batch in batches[part]
+        )
 
     return people
 

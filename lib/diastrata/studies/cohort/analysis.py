@@ -106,4 +106,5 @@ def _for_imputation(participants: Rows, settings: Prepare, context: Context) -> 
     wanted = participants.select(*PERSON, *imputation.COLUMNS)
     behind = participants.select(*wanted.types, "fasting_hours", "diabetes_duration")
     adults = behind.map(partial(cleansed_adults, settings=settings), wanted.types)
-    return context.sample(adults, settings.fit_rows).drop(columns=[*PERSON])
+    sample = context.sample(adults, settings.fit_rows).drop(columns=[*PERSON])
+    return sample.astype(dict.fromkeys(sample, float) | {"sex": "category"})  # objects are slow to compare

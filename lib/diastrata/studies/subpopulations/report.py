@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from diastrata.report import disclosure
 from diastrata.report.citations import cite
@@ -141,25 +142,33 @@ def _scatter(axes: Axes, dots: pd.DataFrame, title: str) -> None:
 
 
 def _map(dots: pd.DataFrame, groups: pd.DataFrame) -> Chart:
-    figure, axes = panels(2 if len(groups) else 1, height=3.8)
-    _scatter(axes[0], dots[dots["panel"] == "map"], "Map of the joined embeddings")
-    if len(groups):
-        names = groups["subpopulation"].astype(int).astype(str)
-        axes[1].bar(
-            names,
-            groups["assigned"].map(disclosure.rounded),
-            color=[_colour(each) for each in groups["subpopulation"]],
-        )
-        axes[1].set(title="Sizes", xlabel="Sub-population", ylabel="People")
-    return Chart(f"The 2-D map. {DOTS} Islands appear on such maps even in structureless data.", figure)
+
+    def draw() -> Figure:
+        figure, axes = panels(2 if len(groups) else 1, height=3.8)
+        _scatter(axes[0], dots[dots["panel"] == "map"], "Map of the joined embeddings")
+        if len(groups):
+            names = groups["subpopulation"].astype(int).astype(str)
+            axes[1].bar(
+                names,
+                groups["assigned"].map(disclosure.rounded),
+                color=[_colour(each) for each in groups["subpopulation"]],
+            )
+            axes[1].set(title="Sizes", xlabel="Sub-population", ylabel="People")
+        return figure
+
+    return Chart(f"The 2-D map. {DOTS} Islands appear on such maps even in structureless data.", draw)
 
 
 def _panels(dots: pd.DataFrame) -> Chart:
     drawn = [panel for panel in PANELS if panel in set(dots["panel"])]
-    figure, axes = panels(len(drawn), across=2, height=3.2)
-    for each, panel in zip(axes, drawn, strict=True):
-        _scatter(each, dots[dots["panel"] == panel], PANELS[panel])
-    return Chart(f"UMAP of all features, and of each type by itself. {DOTS}", figure, folded=True)
+
+    def draw() -> Figure:
+        figure, axes = panels(len(drawn), across=2, height=3.2)
+        for each, panel in zip(axes, drawn, strict=True):
+            _scatter(each, dots[dots["panel"] == panel], PANELS[panel])
+        return figure
+
+    return Chart(f"UMAP of all features, and of each type by itself. {DOTS}", draw, folded=True)
 
 
 def _methods_compared(observed: pd.DataFrame) -> Grid:
@@ -175,18 +184,22 @@ def _methods_compared(observed: pd.DataFrame) -> Grid:
 
 
 def _against_nulls(tested: pd.Series, nulls: pd.DataFrame) -> Chart:
-    figure, (axes,) = panels(height=1.9)
-    axes.scatter(nulls["gain"], nulls["data"], color=GREY, alpha=0.5)
-    axes.scatter([tested["gain"]], [OBSERVED], color=PALETTE[0], s=60)
-    axes.axvline(tested["bar"], color=GREY, linestyle="--")
-    axes.set(
-        xlabel="Gain over a single population (nats a person)", ylim=(-0.5, nulls["data"].nunique() + 0.5)
-    )
+
+    def draw() -> Figure:
+        figure, (axes,) = panels(height=1.9)
+        axes.scatter(nulls["gain"], nulls["data"], color=GREY, alpha=0.5)
+        axes.scatter([tested["gain"]], [OBSERVED], color=PALETTE[0], s=60)
+        axes.axvline(tested["bar"], color=GREY, linestyle="--")
+        axes.set(
+            xlabel="Gain over a single population (nats a person)", ylim=(-0.5, nulls["data"].nunique() + 0.5)
+        )
+        return figure
+
     caption = (
         f"The gain of {MODELS[tested['method']]} in the real table and in structureless ones. "
         "It must pass the dashed line."
     )
-    return Chart(caption, figure)
+    return Chart(caption, draw)
 
 
 def _profiles(profiles: pd.DataFrame, fitted: int) -> Grid:

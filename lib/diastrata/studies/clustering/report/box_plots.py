@@ -1,6 +1,8 @@
 """Box plots of the variables by subtype, drawn from percentiles."""
 
 import textwrap
+from collections.abc import Sequence
+from functools import partial
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -10,7 +12,7 @@ from matplotlib.figure import Figure
 from diastrata.clinical.dictionary import VARIABLES
 from diastrata.clinical.subtypes import FIVE, in_order
 from diastrata.report import disclosure
-from diastrata.report.parts import colour, panels
+from diastrata.report.parts import Drawing, colour, panels
 
 BOXES = "Boxes span the quartiles; whiskers, the 5th to 95th percentiles. A small group has no whiskers, or no box."
 PERCENTILES = ["p5", "p25", "p50", "p75", "p95"]
@@ -27,11 +29,14 @@ def drawable(profile: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def box_plots(*profiles: pd.DataFrame) -> Figure | None:
+def box_plots(*profiles: pd.DataFrame, titles: Sequence[str] = ()) -> Drawing | None:
     """A row of panels for each profile, one for each variable that somebody has; None if nothing may be drawn."""
     shown = [drawable(profile) for profile in profiles if len(profile)]
-    if not (variables := in_order((name for rows in shown for name in rows["variable"]), FIVE)):
-        return None
+    variables = in_order((name for rows in shown for name in rows["variable"]), FIVE)
+    return partial(_figure, shown, variables, titles) if variables else None
+
+
+def _figure(shown: Sequence[pd.DataFrame], variables: Sequence[str], titles: Sequence[str]) -> Figure:
     across = min(len(variables), len(FIVE))
     figure, axes = panels(len(variables) * len(shown), across, height=2.8 if len(shown) == 1 else 2.1)
     for axis, (rows, variable) in zip(axes, ((s, v) for s in shown for v in variables), strict=True):
@@ -45,6 +50,8 @@ def box_plots(*profiles: pd.DataFrame) -> Figure | None:
         _draw(axis, boxes)
         axis.set_xticks(range(len(boxes)), labels)
         axis.tick_params("x", labelsize=7, labelrotation=90 if is_crowded else 0)
+    for axis, title in zip(axes[:: len(variables)], titles, strict=False):
+        axis.set_title(title, loc="left")
     return figure
 
 

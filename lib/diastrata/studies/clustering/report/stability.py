@@ -1,6 +1,7 @@
 """How far to believe the k-means clusters: their stability and silhouettes, beside those of cluster-free data."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -37,7 +38,7 @@ def section(results: Results) -> Section | None:
             "Silhouette for each number of clusters, beside that of cluster-free data with the same margins and rank "
             "correlations (mean and 95% range). Clusters are called separate groups only if the gap between the two "
             f"exceeds {CLEARLY_APART}.",
-            _evidence_for_k(clustered),
+            partial(_evidence_for_k, clustered),
         ),
         Grid(
             "Cluster indices, and the share of bootstraps that reproduce all four subtypes.",

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from diastrata.clinical.subtypes import FIVE, RECENT_YEARS, SUBTYPES
+from diastrata.clinical.subtypes import RECENT_YEARS, SUBTYPES
 from diastrata.report import disclosure, references
 from diastrata.report.citations import cite
 from diastrata.report.parts import Chart, Grid, Section, counted, number
@@ -32,9 +32,8 @@ def section(results: Results) -> Section | None:
             Grid(f"{title}: cluster sizes and indices.", _indices(own), folded=stage == "D2"),
             Grid(f"{title}: agreement between strategies.", _agreement(own), folded=True),
         ]
-        if figure := box_plots(*(shapes[shapes["labelling"] == f"strategy {name}"] for name in numbered)):
-            for axis, name in zip(figure.axes[:: len(FIVE)], numbered, strict=True):
-                axis.set_title(f"Strategy {name}", loc="left")
+        profiles = (shapes[shapes["labelling"] == f"strategy {name}"] for name in numbered)
+        if figure := box_plots(*profiles, titles=[f"Strategy {name}" for name in numbered]):
             parts.append(
                 Chart(f"{title}: the five variables under each strategy. {BOXES}", figure, folded=True)
             )

@@ -1,5 +1,7 @@
 """The report's section on who is in the study, and how well gaps were filled."""
 
+from functools import partial
+
 import pandas as pd
 
 from diastrata.clinical.dictionary import CLINICS, VARIABLES
@@ -39,7 +41,7 @@ def section(results: Results, subtyping: pd.DataFrame | None = None) -> Section 
         f"{survey_name(survey)}"
         for survey, own in flows.items()
     ]
-    diagram = flow_diagram(stages(flows, subtyping))
+    diagram = partial(flow_diagram, stages(flows, subtyping))
     parts: list[Grid | Chart] = [
         Chart(f"Flow of participants. {disclosure.caveat()}".strip(), diagram),
         Grid(

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
 from diastrata.estimators.catalogue import MODELS, SELECTORS
 from diastrata.report import references
@@ -147,31 +148,40 @@ def _charts(name: str, folds: pd.DataFrame, folded: bool) -> Iterator[Chart]:
         axes.set_xticks(range(len(classifiers)), classifiers, rotation=45, ha="right", fontsize=8)
         axes.set_yticks(range(len(selectors)), selectors, fontsize=8)
 
-    figure, (axes,) = panels(height=1.2 + 0.3 * len(selectors))
-    surface(axes, summaries["auroc", "mean"], "auroc", 3)
-    repeats = "A selector that always agrees with one above it is not shown."
-    yield Chart(f"Mean AUROC by classifier and subset: {name}. {repeats}", figure, folded)
+    def aurocs() -> Figure:
+        figure, (axes,) = panels(height=1.2 + 0.3 * len(selectors))
+        surface(axes, summaries["auroc", "mean"], "auroc", 3)
+        return figure
 
-    figure, grid = panels(len(MEASURES), across=2, height=1.2 + 0.2 * len(selectors))
-    for axes, (measure, label) in zip(grid, MEASURES.items(), strict=True):
-        means = summaries[measure, "mean"]
-        surface(axes, means, measure, 0)
-        axes.set_title(f"{label}, {number(means.min())} to {number(means.max())}")
+    repeats = "A selector that always agrees with one above it is not shown."
+    yield Chart(f"Mean AUROC by classifier and subset: {name}. {repeats}", aurocs, folded)
+
+    def surfaces() -> Figure:
+        figure, grid = panels(len(MEASURES), across=2, height=1.2 + 0.2 * len(selectors))
+        for axes, (measure, label) in zip(grid, MEASURES.items(), strict=True):
+            means = summaries[measure, "mean"]
+            surface(axes, means, measure, 0)
+            axes.set_title(f"{label}, {number(means.min())} to {number(means.max())}")
+        return figure
+
     yield Chart(
-        f"Each measure's mean by classifier and subset; darker is better: {name}.", figure, folded=True
+        f"Each measure's mean by classifier and subset; darker is better: {name}.", surfaces, folded=True
     )
 
-    figure, grid = panels(len(MEASURES), layout="constrained")
-    averages = summaries.groupby("classifier", sort=False).mean()
-    for axes, (measure, label) in zip(grid, MEASURES.items(), strict=True):
-        low, median, mean, high = (averages[measure, summary] for summary in SUMMARIES)
-        axes.hlines(classifiers, low, high, color=PALETTE[1], label="Minimum to maximum")
-        axes.plot(median, classifiers, "|", color=PALETTE[4], markersize=9, label="Median")
-        axes.plot(mean, classifiers, "o", color=PALETTE[0], markersize=3.5, label="Mean")
-        axes.set_xlabel(label)
-        axes.invert_yaxis()
-    figure.legend(*grid[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
-    yield Chart(f"Each measure over folds, averaged over subsets: {name}.", figure, folded=True)
+    def ranges() -> Figure:
+        figure, grid = panels(len(MEASURES), layout="constrained")
+        averages = summaries.groupby("classifier", sort=False).mean()
+        for axes, (measure, label) in zip(grid, MEASURES.items(), strict=True):
+            low, median, mean, high = (averages[measure, summary] for summary in SUMMARIES)
+            axes.hlines(classifiers, low, high, color=PALETTE[1], label="Minimum to maximum")
+            axes.plot(median, classifiers, "|", color=PALETTE[4], markersize=9, label="Median")
+            axes.plot(mean, classifiers, "o", color=PALETTE[0], markersize=3.5, label="Mean")
+            axes.set_xlabel(label)
+            axes.invert_yaxis()
+        figure.legend(*grid[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
+        return figure
+
+    yield Chart(f"Each measure over folds, averaged over subsets: {name}.", ranges, folded=True)
 
 
 def _is_paired(ranks: pd.DataFrame) -> bool:

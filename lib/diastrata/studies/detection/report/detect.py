@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
 from diastrata.clinical.criteria import THRESHOLDS_IN_WORDS
 from diastrata.estimators.vote import CONTROLS_PER_CASE
@@ -159,13 +160,16 @@ def _features(name: str, described: pd.DataFrame) -> Iterator[Grid | Chart]:
     note = "P-values are Wald's, by logistic regression, and do not allow for selection."
     yield Grid(f"Features: {name}.", pd.DataFrame(table), folded=True, note=note)
 
-    figure, (axes,) = panels(height=5.6, layout="constrained")
-    image = axes.imshow(np.vstack(used["correlations"]), cmap="RdBu_r", vmin=-1, vmax=1)
-    text = {"fontsize": min(8, 250 / len(labels))}
-    axes.set_xticks(range(len(labels) + 1), [*labels, "Target"], rotation=90, **text)
-    axes.set_yticks(range(len(labels)), labels, **text)
-    figure.colorbar(image, label="Pearson's r", shrink=0.7)
-    yield Chart(f"Correlations: {name}.", figure, folded=True)
+    def draw() -> Figure:
+        figure, (axes,) = panels(height=5.6, layout="constrained")
+        image = axes.imshow(np.vstack(used["correlations"]), cmap="RdBu_r", vmin=-1, vmax=1)
+        text = {"fontsize": min(8, 250 / len(labels))}
+        axes.set_xticks(range(len(labels) + 1), [*labels, "Target"], rotation=90, **text)
+        axes.set_yticks(range(len(labels)), labels, **text)
+        figure.colorbar(image, label="Pearson's r", shrink=0.7)
+        return figure
+
+    yield Chart(f"Correlations: {name}.", draw, folded=True)
 
 
 def _verdicts(models: pd.DataFrame | None) -> Iterator[str]:

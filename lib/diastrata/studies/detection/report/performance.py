@@ -1,11 +1,13 @@
 """Tables and figures of a detector on one set of test people, for `detect` and `evaluate` alike."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from diastrata.report import disclosure
 from diastrata.report.parts import (
@@ -205,6 +207,15 @@ def curves(name: str, rows: pd.DataFrame, folded: bool) -> Iterator[Chart]:
     if not disclosure.can_describe(min(vote["cases"], vote["controls"])):
         return
     has_decisions = np.ndim(vote["net_benefit"]) > 0
+    what = (
+        "ROC curves, calibration by group of risk, and decision curves"
+        if has_decisions
+        else "ROC curves and calibration"
+    )
+    yield Chart(f"{what}: {name}.", partial(_curves, rows, has_decisions), folded)
+
+
+def _curves(rows: pd.DataFrame, has_decisions: bool) -> Figure:
     figure, (roc, calibration, *decisions) = panels(3 if has_decisions else 2, height=3.4)
     for (_, row), colour in zip(rows.iterrows(), PALETTE, strict=False):
         is_vote, is_ada = row["model"] == "vote", row["model"] == "ada_score"
@@ -229,12 +240,7 @@ def curves(name: str, rows: pd.DataFrame, folded: bool) -> Iterator[Chart]:
     calibration.set(xlabel="Predicted probability", ylabel="Share with diabetes")
     for axes in decisions:
         _decision_curve(axes, rows)
-    what = (
-        "ROC curves, calibration by group of risk, and decision curves"
-        if decisions
-        else "ROC curves and calibration"
-    )
-    yield Chart(f"{what}: {name}.", figure, folded)
+    return figure
 
 
 def _decision_curve(axes: Axes, rows: pd.DataFrame) -> None:

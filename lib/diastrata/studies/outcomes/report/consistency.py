@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from diastrata.clinical.dictionary import CLINICS
 from diastrata.clinical.subtypes import SUBTYPES, in_order
@@ -39,9 +40,12 @@ def section(results: Results) -> Section | None:
     shares = _shares(moves.assign(Model=name))
     overall = shares[shares["subgroup"].isna()]
     kept = overall[overall["metric"] == "consistency"].set_index("Model").loc[order]
-    figure, axes = panels(len(order), height=3)
-    for axis, model in zip(axes, order, strict=True):
-        _sankey(axis, moves[(name == model) & moves["may_abstain"]], model)
+
+    def draw() -> Figure:
+        figure, axes = panels(len(order), height=3)
+        for axis, model in zip(axes, order, strict=True):
+            _sankey(axis, moves[(name == model) & moves["may_abstain"]], model)
+        return figure
 
     def table(rows: pd.DataFrame, across: str, names: dict[str, str]) -> pd.DataFrame:
         wide = rows.pivot(index="Model", columns=across, values="shown")
@@ -102,7 +106,7 @@ def section(results: Results) -> Section | None:
             "variable is steadier without being more often right.",
             Chart(
                 "Subtype at the first visit (left) and at the later one (right). Rare moves are not drawn.",
-                figure,
+                draw,
             ),
             *by_subtype,
         ],

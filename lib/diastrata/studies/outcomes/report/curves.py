@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from diastrata.clinical.subtypes import in_order
@@ -35,16 +36,20 @@ def parts(rows: pd.DataFrame, whose: str) -> Iterator[Chart | Grid]:
     if rows.empty:
         return
     outcomes = list(rows.groupby("title", sort=False))
-    figure, axes = panels(len(outcomes), across=3 if len(outcomes) == 3 else 2, height=3.9)
-    for axis, (title, own) in zip(axes, outcomes, strict=True):
-        _draw(axis, capitalised(str(title)), own)
+
+    def draw() -> Figure:
+        figure, axes = panels(len(outcomes), across=3 if len(outcomes) == 3 else 2, height=3.9)
+        for axis, (title, own) in zip(axes, outcomes, strict=True):
+            _draw(axis, capitalised(str(title)), own)
+        return figure
+
     weighted = ", survey-weighted" if rows["weighted"].eq(True).any() else ""
     yield Chart(
         f"Cumulative incidence ({estimator(rows)}{weighted}) with 95% bands, {whose}, while {MIN_AT_RISK} "
         "or more are "
         "at risk. The curves are not adjusted for age, in which subtypes differ. One with too few events "
         "is not drawn.",
-        figure,
+        draw,
     )
     lines = [line for title, own in outcomes for line in _lines(capitalised(str(title)), own)]
     table = pd.DataFrame(lines, columns=["Outcome", "Years", *in_order(rows["subtype"])])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -160,7 +161,9 @@ class Ratios:
         return [
             Chart(
                 caption,
-                forest(self.leading, basic, f"{self.kind.capitalize()} ratio against {self.reference}"),
+                partial(
+                    forest, self.leading, basic, f"{self.kind.capitalize()} ratio against {self.reference}"
+                ),
             )
         ]
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from diastrata.clinical.subtypes import in_order
 from diastrata.report.parts import Chart, Grid, capitalised, colour, counted, listed, panels, with_interval
@@ -22,8 +23,12 @@ def parts(
     """For one survey. `cycles` are its overall estimates in each cycle."""
     column = "standardised" if cycles["standardised"].notna().any() else "estimate"
     if cycles.dropna(subset=column)["cycle"].nunique() > 2:
-        figure, axes = panels(3 if len(drift) else 2, height=3.2)
-        _draw(axes, cycles, column, drift)
+
+        def draw() -> Figure:
+            figure, axes = panels(3 if len(drift) else 2, height=3.2)
+            _draw(axes, cycles, column, drift)
+            return figure
+
         caption = (
             f"{survey}: {'age-standardised' if column == 'standardised' else 'crude'} prevalence among adults"
         )
@@ -32,7 +37,7 @@ def parts(
             caption += (
                 " On the right is bridged insulin in adults without diabetes, relative to the latest assay."
             )
-        yield Chart(caption, figure)
+        yield Chart(caption, draw)
     if len(trends := trends[trends["subtype"] != NOT_SUBTYPED]):
         both = _side_by_side(trends)
         yield " ".join(

@@ -1,8 +1,10 @@
 """The figures of `train`: calibration, ROC curves, and what the random forest relies on."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 from diastrata.clinical.dictionary import VARIABLES
 from diastrata.clinical.subtypes import SUBTYPES
@@ -25,15 +27,27 @@ def charts(points: pd.DataFrame, winner: str) -> Iterator[Chart | Grid]:
     """From one labelling's rows of `train_figures`."""
     of = dict(iter(points.groupby("figure")))
     if "reliability" in of:
-        yield _reliability(of["reliability"], winner)
+        caption = "Calibration in cross-validation, with the hormone hidden."
+        yield Chart(caption, partial(_reliability, of["reliability"], winner))
     for model in dict.fromkeys([winner, "rf15"]):
         if "roc" in of and len(curves := of["roc"][of["roc"]["series"] == model]):
-            yield _roc(curves, model, folded=model != winner)
+            caption = f"{LABELS[model]}: ROC curves of each subtype against the rest."
+            yield Chart(caption, partial(_roc, curves), folded=model != winner)
     if "imputed" in of:
-        yield _imputed(of["imputed"], of["imputed_r2"], of["imputed_error"])
+        yield Chart(
+            "Observed values against those that RF15's forest regression imputes, in held-out people. Above, the "
+            "means of equal groups by imputed value; below, the differences, in SDs of the observed values.",
+            partial(_imputed, of["imputed"], of["imputed_r2"], of["imputed_error"]),
+        )
     if "importance" in of:
-        yield _importance(of["importance"])
-        yield _omission(of["omission"])
+        yield Chart(
+            "What RF15 relies on for each subtype: the loss on held-out people when a variable is shuffled.",
+            partial(_importance, of["importance"]),
+        )
+        yield Chart(
+            "RF15 as each further variable, from left to right, is omitted and imputed from the rest.",
+            partial(_omission, of["omission"]),
+        )
         boruta = of["boruta"].sort_values(["x", "y"], ascending=False)
         verdicts = {
             "Variable": boruta["label"].map(_label),
@@ -43,14 +57,17 @@ def charts(points: pd.DataFrame, winner: str) -> Iterator[Chart | Grid]:
         }
         yield Grid("Boruta's selection for RF15.", pd.DataFrame(verdicts), folded=True)
     if "proximity" in of:
-        yield _proximity(of["proximity"])
+        yield Chart(
+            "UMAP of RF15's proximities. A dot is a group of neighbours, and a larger dot a larger group.",
+            partial(_proximity, of["proximity"]),
+        )
 
 
 def _label(variable: str | None) -> str:
     return VARIABLES[variable].label if variable else "Nothing"
 
 
-def _reliability(bins: pd.DataFrame, winner: str) -> Chart:
+def _reliability(bins: pd.DataFrame, winner: str) -> Figure:
     figure, (axis,) = panels(height=3.6)
     axis.plot([0.3, 1], [0.3, 1], color=GREY, linestyle=":")
     bins = bins[bins["people"].map(disclosure.can_describe)]
@@ -60,11 +77,11 @@ def _reliability(bins: pd.DataFrame, winner: str) -> Chart:
             axis.plot(rows["x"], rows["y"], "o-", color=shade, label=label, linewidth=width, ms=3)
     axis.set(xlabel="Probability of the likeliest subtype", ylabel="Share that is right")
     axis.legend()
-    return Chart("Calibration in cross-validation, with the hormone hidden.", figure)
+    return figure
 
 
-def _roc(curves: pd.DataFrame, model: str, folded: bool) -> Chart:
-    # Version 0.2.0 drew one kind of curve, and did not record which.
+def _roc(curves: pd.DataFrame) -> Figure:
+    # An output of version 0.2.0 has one kind of curve, and does not say which.
     kinds = {"validation": CROSS_VALIDATION, "features": HIDDEN}
     curves = (
         curves.reindex(columns=["label", "x", "y", *kinds])
@@ -85,10 +102,10 @@ def _roc(curves: pd.DataFrame, model: str, folded: bool) -> Chart:
             title=f"{VALIDATIONS[tested]}, {CONDITIONS[given]}",
         )
     axes[0].legend()
-    return Chart(f"{LABELS[model]}: ROC curves of each subtype against the rest.", figure, folded)
+    return figure
 
 
-def _imputed(bins: pd.DataFrame, fit: pd.DataFrame, errors: pd.DataFrame) -> Chart:
+def _imputed(bins: pd.DataFrame, fit: pd.DataFrame, errors: pd.DataFrame) -> Figure:
     figure, axes = panels(2 * len(fit), across=len(fit), height=2.6)
     for (variable, r2), upper, lower in zip(
         fit[["series", "y"]].to_numpy(), axes, axes[len(fit) :], strict=False
@@ -102,14 +119,10 @@ def _imputed(bins: pd.DataFrame, fit: pd.DataFrame, errors: pd.DataFrame) -> Cha
         spread = errors[errors["series"] == variable]
         lower.bar(spread["x"], spread["people"].map(disclosure.rounded), width=0.45, color=PALETTE[1])
         lower.set(xlabel="Imputed less observed, in SDs", ylabel="People")
-    return Chart(
-        "Observed values against those that RF15's forest regression imputes, in held-out people. Above, the means "
-        "of equal groups by imputed value; below, the differences, in SDs of the observed values.",
-        figure,
-    )
+    return figure
 
 
-def _importance(points: pd.DataFrame) -> Chart:
+def _importance(points: pd.DataFrame) -> Figure:
     falls = 100 * points.pivot(index="label", columns="series", values="y")
     falls = falls.loc[falls.mean(axis=1).sort_values().index]
     figure, axes = panels(len(SUBTYPES), across=len(SUBTYPES), height=3.6)
@@ -121,13 +134,10 @@ def _importance(points: pd.DataFrame) -> Chart:
             xlim=(min(falls.min().min(), 0), falls.max().max() + 2),
         )
         axis.tick_params(labelleft=axis is axes[0])
-    return Chart(
-        "What RF15 relies on for each subtype: the loss on held-out people when a variable is shuffled.",
-        figure,
-    )
+    return figure
 
 
-def _omission(points: pd.DataFrame) -> Chart:
+def _omission(points: pd.DataFrame) -> Figure:
     curves = 100 * points.pivot(index="x", columns="series", values="y")
     steps = points.drop_duplicates("x").sort_values("x")
     figure, (left, right) = panels(2, height=4)
@@ -145,12 +155,10 @@ def _omission(points: pd.DataFrame) -> Chart:
         )
         axis.set(ylabel=measure, ylim=(0, 102))
         axis.legend()
-    return Chart(
-        "RF15 as each further variable, from left to right, is omitted and imputed from the rest.", figure
-    )
+    return figure
 
 
-def _proximity(cells: pd.DataFrame) -> Chart:
+def _proximity(cells: pd.DataFrame) -> Figure:
     figure, axes = panels(2, height=4)
     cells = cells[cells["people"].map(disclosure.can_describe)]
     for (series, rows), axis in zip(cells.groupby("series", sort=False), axes, strict=False):
@@ -167,5 +175,4 @@ def _proximity(cells: pd.DataFrame) -> Chart:
             columnspacing=0.5,
             handletextpad=0,
         )
-    caption = "UMAP of RF15's proximities. A dot is a group of neighbours, and a larger dot a larger group."
-    return Chart(caption, figure)
+    return figure

@@ -3,6 +3,7 @@
 import json
 import textwrap
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -64,7 +65,10 @@ def section(results: Results) -> Section | None:
         parts += _exhibits(words.title(name), best, own, used)
         findings.append(_finding(words.title(name), best, own))
     parts.append(
-        Chart("Macro-averaged ROC curves of each scheme's best model, over folds.", _roc(summary, estimates))
+        Chart(
+            "Macro-averaged ROC curves of each scheme's best model, over folds.",
+            partial(_roc, summary, estimates),
+        )
     )
     tuning = ", with parameters from a grid search" if used["grid_search"] else ""
     methods = (
@@ -137,11 +141,12 @@ def _exhibits(title: str, best: pd.DataFrame, estimates: pd.DataFrame, used: dic
         folded=True,
     )
     yield Chart(
-        f"{name} labelling: people by true and predicted subtype, over folds.", _confusions(best, "confusion")
+        f"{name} labelling: people by true and predicted subtype, over folds.",
+        partial(_confusions, best, "confusion"),
     )
     if used["voters"] == "luckiest":
         caption = f"{name} labelling: the same in the luckiest bootstrap, which overstates every model."
-        yield Chart(caption, _confusions(best, "luckiest_confusion"), folded=True)
+        yield Chart(caption, partial(_confusions, best, "luckiest_confusion"), folded=True)
 
 
 def _at_best_k(bootstraps: pd.DataFrame) -> pd.DataFrame:

@@ -1,5 +1,7 @@
 """The five schemes' vote on people without C-peptide."""
 
+from functools import partial
+
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -44,7 +46,7 @@ def section(results: Results) -> Section | None:
         parts += [
             Chart(
                 f"Shares by the vote ({name} labelling), beside ANDIS's without SAID. Unweighted.",
-                _shares(own),
+                partial(_shares, own),
             ),
             Grid(
                 f"People in each subtype, by each scheme's model and by the vote ({name} labelling).", counts
