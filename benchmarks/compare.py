@@ -2,7 +2,7 @@
 
     python benchmarks/compare.py diabetes.csv
 
-caret needs Rscript on the PATH, with the packages that compare.R loads (conda-forge has them).
+caret needs Rscript on the PATH, with the packages that peers/compare.R loads (conda-forge has them).
 """
 
 import os
@@ -44,7 +44,7 @@ def caret(people, folds, subsets, cores):
         table, listed, results = (Path(folder, name) for name in ("table.csv", "subsets.txt", "results.csv"))
         scaled.assign(outcome=people.outcome, fold=folds).to_csv(table, index=False)
         listed.write_text("".join(",".join(features) + "\n" for features in subsets))
-        command = ["Rscript", Path(__file__).with_suffix(".R"), table, listed, str(cores), results]
+        command = ["Rscript", Path(__file__).parent / "peers/compare.R", table, listed, str(cores), results]
         subprocess.run(
             command, check=True, env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
         )

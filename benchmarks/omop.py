@@ -14,8 +14,9 @@ import tempfile
 import time
 from contextlib import suppress
 
-import omop_peers
+import pandas as pd
 import psutil
+from peers import omop as peers
 
 DIASTRATA = (sys.executable, "-m", "diastrata")
 
@@ -36,18 +37,18 @@ def measured(*command):
 
 
 def run_peer(name, database, to):
-    defined = omop_peers.definitions()
+    defined = pd.read_pickle(f"{to}/definitions.pickle")
     if name == "DuckDB":
-        connection = omop_peers.with_duckdb(database, defined)
-        for table in omop_peers.RESULTS:
+        connection = peers.with_duckdb(database, defined)
+        for table in peers.RESULTS:
             connection.table(table).write_parquet(f"{to}/{name}-{table}.parquet")
     else:
-        for table, rows in omop_peers.with_pandas(database, defined).items():
+        for table, rows in peers.with_pandas(database, defined).items():
             rows.to_parquet(f"{to}/{name}-{table}.parquet")
 
 
 def main(people, ingest_only, scratch):
-    import pandas as pd
+    from omop_definitions import definitions
     from pyarrow import dataset
 
     from diastrata.sources.surveys.simulate import omop as simulator
@@ -64,6 +65,7 @@ def main(people, ingest_only, scratch):
         "`ingest`", measured(*DIASTRATA, "ingest", f"--omop={database}", f"--output={scratch}/ingested")
     )
     entered = pd.read_parquet(f"{scratch}/ingested/tables/participants", columns=["person_id"])["person_id"]
+    pd.to_pickle(definitions(), f"{scratch}/definitions.pickle")
     ratios = []
     for name in ("pandas", "DuckDB"):
         theirs = show(name, measured(sys.executable, __file__, "--peer", name, database, scratch))

@@ -22,6 +22,6 @@ if [[ $(cat "$venv/installed-$extras" 2>/dev/null) != "$wanted" ]]; then
     "$base" -m venv "$venv" >/dev/null || fail "Could not create $venv. On Debian and Ubuntu, install python3-venv."
   fi
   echo "Installing into $venv (once; a few minutes)" >&2
-  "$python" -m pip install --quiet --constraint "$constraints" --editable "$root[$extras]" >&2
+  PYTHONWARNINGS=ignore "$python" -m pip install --quiet --constraint "$constraints" --editable "$root[$extras]" >&2
   echo "$wanted" | tee "$venv/installed-spark" >"$venv/installed-$extras"
 fi

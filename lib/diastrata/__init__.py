@@ -7,7 +7,7 @@ from typing import Any
 # MLflow reads this once, when it is first imported.
 os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = ["assign_subtypes", "homa2", "run_study"]
 
 _HOMES = {

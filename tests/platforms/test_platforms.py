@@ -41,7 +41,8 @@ def results(output):
     for name in ("cohort", "subtypes", "metrics"):
         rows = (
             DeltaTable(output / "tables" / name)
-            .to_pyarrow_table()
+            .to_pyarrow_dataset()
+            .to_table()
             .to_pandas()
             .drop(columns="run_id", errors="ignore")
         )
@@ -89,7 +90,7 @@ def test_two_cores_and_a_driver_killed_twice_give_the_results_of_one_core(folder
                 [sys.executable, "-m", "diastrata", "report", "--output", output], capture_output=True
             )
             assert b"Another run is using this output" in refused.stderr
-        assert len(DeltaTable(output / "tables/cohort").to_pyarrow_table().to_pandas())
+        assert len(DeltaTable(output / "tables/cohort").to_pyarrow_dataset().to_table().to_pandas())
     said = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert "cluster: up to date" in said and "batches were already finished" in said
     assert_same(folder / "local", output)
@@ -112,7 +113,10 @@ def test_a_signal_in_mid_job_is_one_line_and_marks_the_run(tmp_path, number, sen
     assert driver.returncode == 128 + number and f"Stopped by {number.name}" in only_error(printed)
     found = state("--output", tmp_path, cwd=tmp_path)
     assert found["last_command"]["outcome"] == "stopped" and not found["locked"]
-    assert "stopped" in DeltaTable(tmp_path / "tables/runs").to_pyarrow_table()["outcome"].to_pylist()
+    assert (
+        "stopped"
+        in DeltaTable(tmp_path / "tables/runs").to_pyarrow_dataset().to_table()["outcome"].to_pylist()
+    )
 
 
 def test_a_standalone_cluster_that_loses_an_executor_gives_the_local_results(folder):

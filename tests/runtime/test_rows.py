@@ -58,3 +58,11 @@ def test_totals_are_those_of_pandas_with_null_groups_kept(both):
         totals = rows.among("survey", ["own"], keep=False).totals(["smokes"], ["bmi"]).sort_values("smokes")
         np.testing.assert_allclose(totals[["count", "bmi"]], expected)
         assert rows.where(survey="none").map(lambda batch: batch, TYPES).first_by_hash(5, 0).shape == (0, 7)
+
+
+def test_rows_in_memory_join_rows_in_spark_from_either_side(both):
+    local, spark = both
+    expected = local.select(*KEY, "bmi").join(local.where(survey="own").select(*KEY, "imputed"), "left")
+    for left, right in ((local, spark), (spark, local)):
+        joined = left.select(*KEY, "bmi").join(right.where(survey="own").select(*KEY, "imputed"), "left")
+        pd.testing.assert_frame_equal(joined.first_by_hash(300, 1), expected.first_by_hash(300, 1))

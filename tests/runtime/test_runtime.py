@@ -14,7 +14,9 @@ from toy_jobs import LATER, LEFT, RIGHT, Killed, seeds, write_both
 from diastrata import files, pipeline
 from diastrata.cli import main
 from diastrata.errors import InputError, NotApplicable
-from diastrata.runtime import delta_jars, failures, lock, stores
+from diastrata.runtime import delta_jars, failures, lock, stores, tracking
+from diastrata.runtime.rows import LocalRows
+from diastrata.settings import Settings
 from diastrata.settings.loading import load
 from diastrata.stats.resampling import Study, draws, evaluate
 
@@ -243,3 +245,22 @@ def test_without_deltas_jars_the_error_gives_both_ways_out(tmp_path):
 def test_a_heap_that_is_too_small_names_its_setting():
     said = "Job aborted: org.apache.spark.memory.SparkOutOfMemoryError: There is not enough memory"
     assert "spark.driver_memory" in failures.cause(RuntimeError(said))
+
+
+@pytest.mark.parametrize(("limit", "on_the_driver"), [(0, False), (3, False), (4, True)])
+def test_only_a_table_under_the_limit_comes_to_the_driver(job, limit, on_the_driver):
+    job("prepare", lambda run: run.write(LEFT, pd.DataFrame({"seed": [1, 2, 3]})))
+    seen = []
+    job("cluster", lambda run: seen.append(run.rows(LEFT)), f"spark.driver_rows={limit}")
+    assert isinstance(seen[0], LocalRows) == on_the_driver
+    assert sorted(seen[0].totals(["seed"])["seed"]) == [1, 2, 3]
+
+
+def test_a_new_store_holds_nothing_of_the_folder_in_which_the_first_was_made(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "CACHE", tmp_path / "cache")
+    for study in ("first_study", "second_study"):
+        (tmp_path / study).mkdir()
+        monkeypatch.chdir(tmp_path / study)
+        tracking.create_store(settings := Settings(output="output"))
+        assert tracking.start(settings, "ingest")
+    assert b"first_study" not in (tmp_path / "second_study/output/mlflow.db").read_bytes()

@@ -3,7 +3,6 @@
 import json
 import logging
 from collections.abc import Sequence
-from functools import cache
 
 import pandas as pd
 
@@ -40,7 +39,6 @@ def document_of(run: Run, rule: Disclosure) -> Document:
 
 
 def results_of(run: Run, current: Sequence[Record]) -> Results:
-    @cache
     def table(declared: Table) -> pd.DataFrame | None:
         return run.collect(declared) if run.has(declared) else None
 

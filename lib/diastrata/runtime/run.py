@@ -1,6 +1,7 @@
 """A job on an output: its large tables are in Spark, and its resamples are Spark tasks."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -32,6 +33,7 @@ class Run(Workspace):
         self.staged: dict[str, bool] = {}  # table -> whether it is appended
         self.champions: dict[str, str] = {}
         self.fan_outs = 0
+        self._collected = cache(output.collect)  # no table changes while a job runs
 
     @property
     def id(self) -> str:
@@ -55,7 +57,7 @@ class Run(Workspace):
 
     def collect(self, table: Table) -> pd.DataFrame:
         self._depend_on(table)
-        return self.output.collect(table.name).reindex(columns=[*table.types])
+        return self._collected(table.name).reindex(columns=[*table.types])
 
     def written(self, table: Table, *names: str) -> Rows:
         staged = self.output.staging(self.id, table.name)

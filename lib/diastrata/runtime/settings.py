@@ -20,7 +20,7 @@ class Spark(Section):
     log_level: Literal["OFF", "ERROR", "WARN", "INFO"] = "OFF"
     """Of Spark's own log on the driver and the executors, which may quote the rows of a task that fails."""
     driver_rows: NonNegativeInt = 250_000
-    """The driver itself works on a table on its own disk with fewer rows than this; with 0, all stay in Spark."""
+    """The driver works on a table with fewer rows than this, if it is on its own disk. With 0, Spark does all."""
     wave: PositiveInt = 16
     """Batches of resamples in one Spark job. Two jobs run at once, so set it to at least the cluster's cores."""
 

@@ -15,7 +15,9 @@ from diastrata.sources.surveys import survey
 from diastrata.sources.surveys.settings import Ingest
 from diastrata.sources.surveys.simulate import omop as simulator
 
-PEERS = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks/omop_peers.py"))
+BENCHMARKS = Path(__file__).parents[3] / "benchmarks"
+with_duckdb = runpy.run_path(str(BENCHMARKS / "peers/omop.py"))["with_duckdb"]
+definitions = runpy.run_path(str(BENCHMARKS / "omop_definitions.py"))["definitions"]
 ORIGIN = pd.Timestamp("2015-06-01")
 TYPE_2, TYPE_1, METFORMIN, GLARGINE, RETINOPATHY, STROKE = 201826, 201254, 1503297, 1502905, 4174977, 443454
 HBA1C, GLUCOSE, C_PEPTIDE, INSULIN, GAD = 3004410, 3037110, 3010084, 3016244, 40759660
@@ -54,7 +56,7 @@ def load(spark, location, **settings):
 
 def assert_same_as_duckdb(spark, folder):
     people, left_out, notes = load(spark, folder)
-    database = PEERS["with_duckdb"](folder, PEERS["definitions"]())
+    database = with_duckdb(folder, definitions())
     broken = database.table("screened").df()["broken_rule"]
     assert list(left_out.values()) == [(broken == rule).sum() for rule in (1, 2, 3, 4)]
     entered = database.table("entered").df().set_index("person_id").sort_index()
@@ -102,9 +104,8 @@ def test_duckdb_finds_the_same_cohort_in_synthea(spark, real_data, tmp_path):
 def test_nhanes_people_come_back_with_their_values_and_subtypes(spark, nhanes_folder, tmp_path):
     found = [str(path) for path in nhanes_folder.rglob("*") if path.is_file()]
     release = next(r for r in survey.releases(found, Ingest()) if r.cycle == "2003-2004")
-    loaded = release.load(None)
     five = ["age_at_diagnosis", "bmi", "hba1c", "glucose", "c_peptide"]
-    source = (loaded() if callable(loaded) else loaded).dropna(subset=five)
+    source = next(release.load(None)()).dropna(subset=five)
     source = source.query("age_at_diagnosis >= 20 and 2.5 <= glucose <= 30")  # a clinic's limits are narrower
     source = source[["sex", *five, "insulin"]].reset_index(drop=True)
     # Each variable's concept, and its value in each unit.

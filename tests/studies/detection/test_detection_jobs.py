@@ -32,7 +32,7 @@ def test_a_messy_table_goes_from_detect_and_compare_to_scores_and_a_report(spark
     main(["report", *common])
 
     def published(name):
-        return DeltaTable(f"{output}/tables/{name}").to_pandas()
+        return DeltaTable(f"{output}/tables/{name}").to_pyarrow_dataset().to_table().to_pandas()
 
     left_out = {
         job: set(published(f"{job}_features").dropna(subset="left_out")["feature"])

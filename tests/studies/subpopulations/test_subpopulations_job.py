@@ -37,7 +37,7 @@ TYPES = {
 
 
 def table(output, name):
-    return DeltaTable(f"{output}/tables/{name}").to_pyarrow_table().to_pandas()
+    return DeltaTable(f"{output}/tables/{name}").to_pyarrow_dataset().to_table().to_pandas()
 
 
 def in_memory(path, **options):

@@ -95,7 +95,7 @@ def the_demo_leaves_real_results_alone(clinic):
 
 
 def test_a_champion_of_simulated_people_is_no_rival_to_a_model_of_real_ones(monkeypatch):
-    monkeypatch.setattr(lineage, "champion", lambda *_: SimpleNamespace(provenance={"simulated": True}))
+    monkeypatch.setattr(registry, "champion", lambda *_: SimpleNamespace(provenance={"simulated": True}))
     for data_is_simulated in (True, False):
         run = SimpleNamespace(
             settings=None, collect=lambda _, s=data_is_simulated: pd.DataFrame({"simulated": [s]})

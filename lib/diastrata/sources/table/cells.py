@@ -158,7 +158,7 @@ def _columnar(path: str, layout: str) -> pd.DataFrame:
     if layout == "delta":
         from deltalake import DeltaTable
 
-        table = DeltaTable(files.absolute(path)).to_pyarrow_table()
+        table = DeltaTable(files.absolute(path)).to_pyarrow_dataset().to_table()
     else:
         import pyarrow.parquet
 

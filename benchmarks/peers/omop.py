@@ -1,6 +1,6 @@
 """The default OMOP cohort as a researcher would build it, in DuckDB and in pandas.
 
-They share only the definitions with Diastrata: concept ids, unit factors and limits. They do not count what they
+They are given the same definitions, as tables: concept ids, unit factors and limits. They do not count what they
 leave out, and their later visits do not pair glucose with a hormone.
 """
 
@@ -21,36 +21,6 @@ TABLES = [
 ]
 RESULTS = ("entered", "outcomes", "baseline", "visits")
 HORMONES = ["insulin", "c_peptide"]
-WINDOWS = {"hba1c": (183, 7), "height": (1826, 365), "insulin": (183, 365), "c_peptide": (183, 365)}
-
-
-def definitions():
-    from diastrata.clinical.criteria import CLINIC_LIMITS
-    from diastrata.clinical.dictionary import INGESTED
-    from diastrata.sources.records.concepts import load
-
-    listed = load()
-    named = dict(listed.conditions) | listed.outcomes | dict(listed.drugs)
-    units = [
-        (
-            name,
-            concept,
-            unit,
-            *INGESTED[name].conversion(spelling),
-            *CLINIC_LIMITS.get(name, INGESTED[name].plausible),
-        )
-        for name, measurement in listed.measurements.items()
-        for concept in measurement.concepts
-        for unit, spelling in measurement.units.items()
-    ]
-    windows = [(name, *WINDOWS.get(name, (730, 7))) for name in listed.measurements]
-    return {
-        "sets": pd.DataFrame([(n, c) for n, ids in named.items() for c in ids], columns=["name", "concept"]),
-        "units": pd.DataFrame(
-            units, columns=["variable", "concept", "unit", "scale", "shift", "low", "high"]
-        ),
-        "windows": pd.DataFrame(windows, columns=["variable", "earlier", "later"]),
-    }
 
 
 def with_duckdb(folder, defined):
