@@ -2,7 +2,7 @@
 
     python benchmarks/released.py NHANES_FOLDER [run] [score] [run_study]
 
-Each side first runs on a small input, so that its kernels are compiled.
+Each side first runs on a small input or with few resamples, so that its kernels are compiled.
 """
 
 import os
@@ -51,8 +51,6 @@ def main(folder, data, races):
     def both(*arguments):
         return [side("-m", "diastrata", *(a.format(name) for a in arguments)) for name, side in sides.items()]
 
-    if {"run", "run_study"} & races:
-        both("run", "--config=quick", "--input=clinic.csv", "--output=warm-{}")
     if "score" in races:
         with_gaps(1_000_000).to_csv(folder / "million.csv")
         both("score", "--input=clinic.csv", "--to=few-{}.csv")
@@ -61,6 +59,8 @@ def main(folder, data, races):
             PEER,
             *both("score", "--input=million.csv", "--to=million-{}.csv"),
         )
+    if {"run", "run_study"} & races:
+        both("run", "--config=quick", f"--data={Path(data).resolve()}", "--output=warm-{}")
     if "run_study" in races:
         ours = sides["ours"]("-c", "import diastrata; print(diastrata.run_study('clinic.csv'))")
         theirs = sides["theirs"]("-m", "diastrata", "run", "--input=clinic.csv", "--output=clinic")

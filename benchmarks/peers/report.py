@@ -199,7 +199,7 @@ def main(output, folder):
     )
     ratios = dict.fromkeys(["odds_ratio", "hazard_ratio"], "estimate")
     t = {name: read(output, name).rename(columns=ratios) for name in names.split()}
-    drawn = Parallel(-1, pre_dispatch="all", batch_size=1, return_as="generator")(
+    drawn = Parallel(-1, pre_dispatch="all", batch_size=1, max_nbytes=None, return_as="generator")(
         map(delayed(svg), figures(t))
     )
     parts = [table.to_html(float_format="{:.3g}".format, na_rep="–") for table in tables(t)]
