@@ -9,6 +9,7 @@ import tempfile
 
 os.environ["OMP_NUM_THREADS"] = "1"
 
+from growth import apart
 from joblib import Parallel, delayed
 from study import labelled, timed
 
@@ -20,30 +21,29 @@ from diastrata.studies.clustering.settings import Labelling
 from diastrata.studies.validation import schemes
 
 
-def main(output):
+def seconds(output, cores, on_spark):
     people = labelled(output, "insulin")
     problems = [
         schemes.Problem.of("insulin", s, people, Labelling(hormone="insulin"), 5000)
         for s in ("S2", "S3", "S7")
     ]
 
-    def seconds(spread):
-        def studies(times):
-            return [s for p in problems for s in schemes.out_of_bag(p, bootstrap(len(p.labels), times, 0))]
+    def spread(tasks):
+        if not on_spark:
+            return Parallel(cores)(delayed(task)() for task in tasks)
+        with tempfile.TemporaryDirectory() as kept:
+            return fan_out(session(Settings(spark={"master": f"local[{cores}]"})), tasks, kept, 16)
 
-        evaluate(studies(2), spread)
-        return timed(evaluate, studies(1000), spread)[0]
+    def studies(times):
+        return [s for p in problems for s in schemes.out_of_bag(p, bootstrap(len(p.labels), times, 0))]
 
-    plain, spark = {}, {}
-    for cores in (1, 2):
-        plain[cores] = seconds(lambda tasks, cores=cores: Parallel(cores)(delayed(task)() for task in tasks))
-        with (
-            session(Settings(spark={"master": f"local[{cores}]"})) as local,
-            tempfile.TemporaryDirectory() as kept,
-        ):
-            spark[cores] = seconds(
-                lambda tasks, kept=kept: fan_out(local, tasks, tempfile.mkdtemp(dir=kept), 16)
-            )
+    evaluate(studies(2), spread)
+    return timed(evaluate, studies(1000), spread)[0]
+
+
+def main(output):
+    plain = {cores: seconds(output, cores, on_spark=False) for cores in (1, 2)}
+    spark = {cores: apart(seconds, output, cores, True) for cores in (1, 2)}  # a JVM keeps its first master
     gains = spark[1] / spark[2], plain[1] / plain[2]
     print(
         f"second core: fan-out {gains[0]:.2f}x, processes {gains[1]:.2f}x: {gains[0] / gains[1]:.0%} of their gain"

@@ -61,16 +61,16 @@ def _load(round_: str, uris: Mapping[str, str], renamed: Mapping[str, str], _spa
     batches = {part: _batches(stata[part], wanted[part]) for part in stata}
 
     def people() -> Batches:
-        """The eligible members are held, at 0.2 GB a million, and the interviews pass by a batch at a time."""
-        members = pa.concat_tables(parallel.on_threads(batches["members"])).combine_chunks()
-        keys = pd.Index(_keys(members))
+        """The eligible members are held, and the interviews pass by a batch at a time."""
+        members = pa.concat_tables(parallel.on_threads(batches["members"]))
+        keys, members = pd.Index(_keys(members)), members.drop_columns(KEY).combine_chunks()
         if keys.hasnans or keys.has_duplicates:
             raise InputError(f"{uris['members']} has members whose {', '.join(KEY)} is missing or repeated.")
 
         def joined(sex: str, batch: Callable[[], pa.Table]) -> pa.Table:
             interviews = batch()
             places = keys.get_indexer(_keys(interviews))
-            examined = members.drop_columns(KEY).take(pa.array(places, mask=places < 0))
+            examined = members.take(pa.array(places, mask=places < 0))
             return _participants(rounds()[round_], sex, interviews, examined)
 
         return parallel.on_threads(
@@ -86,9 +86,14 @@ def _batches(file: StataFile, wanted: Sequence[Item]) -> list[Callable[[], pa.Ta
 
     def read(first: int) -> pa.Table:
         values = harmonised(file.read(first, min(first + BATCH_ROWS, file.rows)), wanted)
-        return pa.table({name: pa.array(column, from_pandas=True) for name, column in values.items()})
+        return pa.table({name: _compact(name, column) for name, column in values.items()})
 
     return [partial(read, first) for first in range(0, max(file.rows, 1), BATCH_ROWS)]
+
+
+def _compact(name: str, numbers: np.ndarray) -> pa.Array:
+    is_answer = name in INGESTED and (INGESTED[name].levels or INGESTED[name].type == "boolean")
+    return pa.array(numbers, from_pandas=True).cast(pa.int8() if is_answer else pa.float64())
 
 
 def _keys(rows: pa.Table) -> np.ndarray:
@@ -124,6 +129,6 @@ def harmonised(raw: Mapping[str, np.ndarray], wanted: Sequence[Item]) -> dict[st
 def _typed(name: str, numbers: pa.ChunkedArray) -> pa.ChunkedArray:
     variable = INGESTED[name]
     if variable.levels:
-        return pa.array(variable.levels).take(numbers.cast(pa.int8()))
+        return pa.array(variable.levels).take(numbers)
     whole = numbers.cast(pa.int64()) if variable.type == "string" else numbers
     return whole.cast(ARROW_TYPES[variable.type])
