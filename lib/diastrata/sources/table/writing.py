@@ -1,9 +1,8 @@
 """Write a scored table as CSV, TSV, Excel or Parquet. Text stays text when a spreadsheet opens it."""
 
 import re
-from collections import deque
 from collections.abc import Callable, Collection, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any, BinaryIO
 
@@ -12,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from diastrata import files
+from diastrata import files, parallel
 from diastrata.arrow import ROW_GROUP
 from diastrata.errors import InputError
 from diastrata.sources.table import excel
@@ -104,15 +103,12 @@ def _delimited(table: pd.DataFrame, own: int, file: BinaryIO, separator: str) ->
 
 
 def _by_batch(spell: Callable[[list[pd.Series]], pa.Buffer], table: pd.DataFrame) -> Iterator[pa.Buffer]:
-    """The bytes of each batch of rows, in order. Only a few batches run ahead of the one that is written."""
+    """The bytes of each batch of rows, in order."""
     columns, rows = [cells for _, cells in table.items()], max(BATCH // table.shape[1], FEWEST_ROWS)
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        ahead: deque[Future[pa.Buffer]] = deque()
-        for start in range(0, len(table), rows):
-            ahead.append(pool.submit(spell, [cells.iloc[start : start + rows] for cells in columns]))
-            if len(ahead) > pa.cpu_count():
-                yield ahead.popleft().result()
-        yield from (batch.result() for batch in ahead)
+    batches = (
+        [cells.iloc[start : start + rows] for cells in columns] for start in range(0, len(table), rows)
+    )
+    return parallel.on_threads(partial(spell, batch) for batch in batches)
 
 
 def _fields(cells: pd.Series, separator: str, rounded: bool) -> pa.Array:
