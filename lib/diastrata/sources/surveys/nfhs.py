@@ -73,7 +73,7 @@ def _load(round_: str, uris: Mapping[str, str], renamed: Mapping[str, str], _spa
             examined = members.take(pa.array(places, mask=places < 0))
             return _participants(rounds()[round_], sex, interviews, examined)
 
-        return parallel.on_threads(
+        yield from parallel.on_threads(
             partial(joined, SEX[part], batch) for part in SEX for batch in batches[part]
         )
 
