@@ -19,10 +19,33 @@ from peers.stored import read
 
 NAME, SUBTYPES = "subtypes", ["SIDD", "SIRD", "MOD", "MARD"]
 HORMONE = ["homa2_b", "homa2_ir", "insulin"]
-FEATURES = (
-    "age_at_diagnosis bmi hba1c homa2_b homa2_ir insulin age waist glucose sex weight height systolic diastolic "
-    "cholesterol hdl ldl triglycerides creatinine uric_acid alt ast ggt haemoglobin white_cells"
-).split()
+FEATURES = [
+    "age_at_diagnosis",
+    "bmi",
+    "hba1c",
+    "homa2_b",
+    "homa2_ir",
+    "insulin",
+    "age",
+    "waist",
+    "glucose",
+    "sex",
+    "weight",
+    "height",
+    "systolic",
+    "diastolic",
+    "cholesterol",
+    "hdl",
+    "ldl",
+    "triglycerides",
+    "creatinine",
+    "uric_acid",
+    "alt",
+    "ast",
+    "ggt",
+    "haemoglobin",
+    "white_cells",
+]
 WATCHED = [name for name in FEATURES[:19] if name not in ("homa2_b", "homa2_ir", "sex")]
 PARTS = [["sex"], ["age_at_diagnosis"], ["bmi", "weight"], ["hba1c"], ["glucose", *HORMONE[:2]], HORMONE]
 

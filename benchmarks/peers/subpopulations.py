@@ -23,13 +23,34 @@ from peers.stored import read
 KEY = ["survey", "cycle", "person_id"]
 CONTINUOUS = ["age", "bmi", "haemoglobin", "water_minutes"]
 NOMINAL = ["sex", "religion", "caste", "residence", "household_structure", "cooking_fuel", "water_source"]
-YES_NO = (
-    "asthma thyroid heart_disease cancer tuberculosis hypertension drinks_alcohol smokes refrigerator bicycle "
-    "motorbike car livestock"
-).split()
+YES_NO = [
+    "asthma",
+    "thyroid",
+    "heart_disease",
+    "cancer",
+    "tuberculosis",
+    "hypertension",
+    "drinks_alcohol",
+    "smokes",
+    "refrigerator",
+    "bicycle",
+    "motorbike",
+    "car",
+    "livestock",
+]
 LEVELS = {
     **dict.fromkeys(
-        "milk pulses leafy_vegetables fruit eggs fish meat fried_food aerated_drinks".split(),
+        [
+            "milk",
+            "pulses",
+            "leafy_vegetables",
+            "fruit",
+            "eggs",
+            "fish",
+            "meat",
+            "fried_food",
+            "aerated_drinks",
+        ],
         ("never", "occasionally", "weekly", "daily"),
     ),
     "indoor_smoking": ("never", "less than monthly", "monthly", "weekly", "daily"),
